@@ -11,6 +11,8 @@ export interface ListQuery {
   labelSelector?: string;
   /** Such as `type=Warning`. Each kind allows only a few fields. */
   fieldSelector?: string;
+  /** The list ends once it has at least this many objects. */
+  limit?: number;
 }
 
 export interface PatchOptions {
@@ -49,6 +51,23 @@ export interface Cluster {
   delete(ref: ObjectRef, options: { seen: ObjectVersion; foreground?: boolean }): Promise<'gone' | 'terminating'>;
   /** A self-contained kubeconfig for this identity, for Helm's `lookup`. It is a secret. */
   kubeconfig(): Promise<string>;
+}
+
+/** The same cluster, with each of its requests made through `wrap`. */
+export function wrapCalls(cluster: Cluster, wrap: <T>(call: () => Promise<T>) => Promise<T>): Cluster {
+  return {
+    discover: (options) => wrap(() => cluster.discover(options)),
+    version: () => wrap(() => cluster.version()),
+    get: (ref) => wrap(() => cluster.get(ref)),
+    getMetadata: (ref) => wrap(() => cluster.getMetadata(ref)),
+    list: (query) => wrap(() => cluster.list(query)),
+    listMetadata: (query) => wrap(() => cluster.listMetadata(query)),
+    apply: (manifest, options) => wrap(() => cluster.apply(manifest, options)),
+    validateCreate: (manifest) => wrap(() => cluster.validateCreate(manifest)),
+    mergePatch: (ref, patch, options) => wrap(() => cluster.mergePatch(ref, patch, options)),
+    delete: (ref, options) => wrap(() => cluster.delete(ref, options)),
+    kubeconfig: () => cluster.kubeconfig(),
+  };
 }
 
 export interface Clusters {

@@ -82,6 +82,8 @@ export interface PreparedRelease {
   };
   /** It is a chart, so its output depends on `RenderContext`. */
   readsCluster: boolean;
+  /** Rendering it starts no program, and takes less time than asking the cache. */
+  isPlain?: boolean;
   /** It uses `lookup`, chance or the clock, so its output must not be shared. */
   volatile: boolean;
   /** Values that came from secret references. They must be masked wherever text leaves the functions. */
@@ -118,6 +120,11 @@ export interface OpenBundle extends AsyncDisposable {
     only?: string[],
     pins?: Record<string, { version?: string | undefined }>,
   ): Promise<Record<string, Remote>>;
+  /**
+   * By release, a digest of all in the bundle that goes into it on any cluster. A release that reads values from outside
+   * has none, since it may change while the bundle doesn't.
+   */
+  releaseDigests(): Promise<Record<string, string>>;
   /** Which of the remote sources the release has on this cluster. */
   remoteKey(release: string, cluster: LabelledCluster | undefined): string;
   prepare(

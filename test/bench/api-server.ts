@@ -10,7 +10,7 @@ const AT_ONCE = 32;
 const METADATA = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
 /** The API server also writes for itself: leases, and an IPAddress for each Service. */
 const WRITE =
-  /^apiserver_request_total\{.*dry_run="".*resource="(serviceaccounts|services|ingresses|deployments|secrets)".*verb="(APPLY|POST|PUT|PATCH|DELETE)"/;
+  /^apiserver_request_total\{.*dry_run="".*resource="(serviceaccounts|services|ingresses|deployments|secrets|configmaps)".*verb="(APPLY|POST|PUT|PATCH|DELETE)"/;
 
 /** The benchmark's own access to a cluster, for setting it up, reading its meters, and the floor. */
 export function apiServerAt({ server, ca, token, kubeconfig }: AdminAccess & { kubeconfig: string }) {
@@ -48,6 +48,8 @@ export function apiServerAt({ server, ca, token, kubeconfig }: AdminAccess & { k
       throw new Error(`${namespace} has ${found.length} objects of ${count}, and ${marked.length} of them are changed`);
     },
 
+    configMapsIn: async (namespace: string): Promise<string[]> =>
+      (await list(`/api/v1/namespaces/${namespace}/configmaps`)).map(({ metadata }) => metadata.name),
     /** The API server counts all Services' addresses for each new one, so those left behind would slow the next run. */
     deleteServices: (namespace: string) => send('DELETE', `/api/v1/namespaces/${namespace}/services`),
 

@@ -13,14 +13,15 @@ export interface Deployer {
 }
 
 export const KUBEDROP = 'kubedrop';
-export const SLOW_AWS = 'kubedrop, slow AWS';
+export const withSlowAws = (name: string): string => `${name}, slow AWS`;
+export const SLOW_AWS = withSlowAws(KUBEDROP);
 export const FLOOR = 'floor';
 export const AWS_DELAYS_MS = { s3: 25, sqs: 10 };
 
-/** Readies a trial of kubedrop. Under the name `SLOW_AWS`, every call to S3 and SQS is delayed until it is over. */
+/** Readies a trial of kubedrop. Under a name from `withSlowAws`, every call to S3 and SQS is delayed until it is over. */
 export async function kubedropTrial(kubedrop: Installation, name: string, act: Trial['act']): Promise<Trial> {
   await kubedrop.aws.idle();
-  if (name === SLOW_AWS) await kubedrop.aws.delay(AWS_DELAYS_MS);
+  if (name.endsWith(withSlowAws(''))) await kubedrop.aws.delay(AWS_DELAYS_MS);
   return { act, peaksMb: kubedrop.peaksMb, after: () => kubedrop.aws.delay({ s3: 0, sqs: 0 }) };
 }
 

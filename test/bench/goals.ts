@@ -1,12 +1,13 @@
 import { minBy, round } from 'es-toolkit';
-import { KUBEDROP, SLOW_AWS } from './deployers.ts';
+import { KUBEDROP, SLOW_AWS, withSlowAws } from './deployers.ts';
 import type { Figures } from './race.ts';
+import type { Usage } from './usage.ts';
 
 export interface Verdict {
   /** What follows the number when it is read out: `× as fast as helm`. */
   unit: string;
   measured: number;
-  /** The same with every call to S3 and SQS delayed. It is held to no limit. */
+  /** The same with every call to S3 and SQS delayed. */
   withSlowAws: number | null;
   bound: 'at least' | 'at most';
   must: number | null;
@@ -42,7 +43,26 @@ export function withinTimeOf(yardstick: string, must: number | null, aim: number
   return (figures) => {
     const theirs = figures.find(({ name }) => name === yardstick);
     const terms = { unit: `× the time of ${yardstick}`, bound: 'at most', must, aim } as const;
-    return verdictOn(figures, terms, ({ seconds }) => seconds / theirs.seconds);
+    const delayed = figures.find(({ name }) => name === withSlowAws(yardstick)) ?? theirs;
+    return verdictOn(figures, terms, ({ name, seconds }) => seconds / (name === SLOW_AWS ? delayed : theirs).seconds);
+  };
+}
+
+/** `what` names the measure: `CPU`. */
+export function withinUseOf(yardstick: string, must: number, what: string, measure: (usage: Usage) => number): Goal {
+  return (figures) => {
+    const theirs = measure(figures.find(({ name }) => name === yardstick).usage);
+    const terms = { unit: `× the ${what} of ${yardstick}`, bound: 'at most', must, aim: null } as const;
+    return verdictOn(figures, terms, ({ usage }) => measure(usage) / theirs);
+  };
+}
+
+/** Holds the measurement with slow AWS to the goal. */
+export function whenSlow(goal: Goal): Goal {
+  return (figures) => {
+    const slow = { ...figures.find(({ name }) => name === SLOW_AWS), name: KUBEDROP };
+    const verdict = goal([slow, ...figures.filter(({ name }) => !name.startsWith(KUBEDROP))]);
+    return { ...verdict, unit: `${verdict.unit}, with slow AWS` };
   };
 }
 

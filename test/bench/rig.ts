@@ -14,7 +14,8 @@ export const FULL_SIZE = {
   bundles: 100,
   charts: 20,
   clusters: 3,
-  scale: 1000,
+  releases: { changed: 150, pruned: 400 },
+  scale: { clusters: 10_000, bundles: 1000 },
   priced: { clusters: 10, releases: 20, objects: 20 },
 };
 

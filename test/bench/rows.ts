@@ -1,11 +1,13 @@
 import { writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
+import { sum } from 'es-toolkit';
 import { changing, checkingDrift, droppingMany, installed, installing, installingCharts } from './contests.ts';
-import { floor, helm, helmfile, KUBEDROP, kubectl, kubectlOn, kubedrops } from './deployers.ts';
-import { atMost, fasterThan, type Goal, withinTimeOf } from './goals.ts';
+import { floor, helm, helmfile, KUBEDROP, kubectl, kubectlOn, kubedrops, SLOW_AWS, withSlowAws } from './deployers.ts';
+import { atMost, fasterThan, type Goal, whenSlow, withinTimeOf, withinUseOf } from './goals.ts';
 import { buildFunction } from './installation.ts';
 import { commands } from './programs.ts';
 import { type Contestant, type Figures, race } from './race.ts';
+import { changingOneRelease, pruningEachRelease } from './releases.ts';
 import type { Bench, Rig } from './rig.ts';
 
 export interface Row {
@@ -14,6 +16,8 @@ export interface Row {
   measure(bench: Bench): Promise<Figures[]>;
 }
 
+const TENTH = 'a tenth of them';
+const ONE_RELEASE = 'a bundle of one';
 const PEERS = ['kubectl', 'helm', 'helmfile'];
 /** What takes a fraction of a second varies more, and is cheap to repeat. */
 const MORE_RUNS = 5;
@@ -46,14 +50,18 @@ function driftRow(title: string, how: 'schedule' | 'sync'): Row {
 export const ROWS: Record<string, Row> = {
   install: {
     title: 'First install',
-    goals: [fasterThan(PEERS, 1.25), withinTimeOf('floor', null, 1.25)],
+    goals: [fasterThan(PEERS, 1.25), withinTimeOf('floor', 1.35, 1.25)],
     measure: onRig((rig, { objects }) =>
       [...kubedrops, kubectl, helm, helmfile, floor].map((deployer) => installing(rig, deployer, objects)),
     ),
   },
   change: {
     title: 'Three objects changed',
-    goals: [fasterThan(PEERS, 4, 10), atMost(3, 'writes', ({ usage }) => usage.cluster.writes)],
+    goals: [
+      fasterThan(PEERS, 4, 10),
+      whenSlow(fasterThan(PEERS, 10)),
+      atMost(3, 'writes', ({ usage }) => usage.cluster.writes),
+    ],
     measure: onRig((rig, { objects }) =>
       [...kubedrops, kubectl, helm].map((deployer) => changing(rig, deployer, objects, 3)),
     ),
@@ -86,8 +94,30 @@ export const ROWS: Record<string, Row> = {
   },
   one: {
     title: 'A one-object change, warm',
-    goals: [withinTimeOf('kubectl', 3)],
+    goals: [withinTimeOf('kubectl', 3), whenSlow(withinTimeOf('kubectl', 2))],
     measure: onRig((rig) => [...kubedrops, kubectl].map((deployer) => changing(rig, deployer, 1, 1)), { repeat: 2 }),
+  },
+  releases: {
+    title: 'One of 150 releases changed',
+    goals: [withinTimeOf(ONE_RELEASE, 1.5)],
+    measure: onRig(
+      (rig, { releases }) => [
+        ...[KUBEDROP, SLOW_AWS, 'kubectl'].map((name) => changingOneRelease(rig, name, releases.changed)),
+        ...[ONE_RELEASE, withSlowAws(ONE_RELEASE)].map((name) => changingOneRelease(rig, name, 1)),
+      ],
+      { repeat: 2 },
+    ),
+  },
+  prunes: {
+    title: 'A prune in each of 400 releases',
+    goals: [
+      withinUseOf(TENTH, 12, 'CPU', ({ cpuSeconds: { render, applier, conductor } }) => render + applier + conductor),
+      withinUseOf(TENTH, 12, 'requests', ({ aws, cluster }) => sum(Object.values(aws)) + cluster.requests),
+    ],
+    measure: onRig((rig, { releases }) => [
+      pruningEachRelease(rig, KUBEDROP, releases.pruned),
+      pruningEachRelease(rig, TENTH, releases.pruned / 10),
+    ]),
   },
   cold: {
     title: "Loading the applier's bundle, cold",
@@ -105,13 +135,10 @@ export const ROWS: Record<string, Row> = {
   },
   large: {
     title: '10,000 objects',
-    goals: [
-      withinTimeOf('a tenth of them', 12),
-      atMost(512, 'MB', ({ peaksMb }) => Math.max(...Object.values(peaksMb))),
-    ],
+    goals: [withinTimeOf(TENTH, 12), atMost(512, 'MB', ({ peaksMb }) => Math.max(...Object.values(peaksMb)))],
     measure: onRig((rig, { objects, large }) => [
       installing(rig, kubedrops[0], large, objects),
-      { ...installing(rig, kubedrops[0], objects), name: 'a tenth of them' },
+      { ...installing(rig, kubedrops[0], objects), name: TENTH },
     ]),
   },
 };

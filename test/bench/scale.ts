@@ -1,9 +1,10 @@
 import { range, round, sum, sumBy } from 'es-toolkit';
 import { configMap, deployment } from '../simulation/objects.ts';
+import { addFleet } from '../simulation/scene.ts';
 import { World } from '../simulation/world.ts';
 import { type AwsRequests, usedBetween } from './usage.ts';
 
-/* The real workers on the simulation's buckets, queues and clusters. Nothing here is timed by the machine's clock. */
+/* The real workers on the simulation's buckets, queues and clusters. */
 
 export interface ScaleCount {
   shape: string;
@@ -14,14 +15,17 @@ export interface ScaleCount {
   clusterRequests: number;
   writtenMb: number;
   readMb: number;
+  /** Of the functions and the simulated world together. */
+  cpuSeconds: number;
   /** On the simulation's clock, where every call takes 20 ms and computing takes none. */
   seconds: number;
 }
 
 const SHAPES = {
-  'one bundle on many clusters': (targets: number) => ({ bundles: 1, clusters: targets }),
-  'many bundles on one cluster': (targets: number) => ({ bundles: targets, clusters: 1 }),
+  clusters: 'one bundle on many clusters',
+  bundles: 'many bundles on one cluster',
 };
+type Shape = keyof typeof SHAPES;
 
 function metersOf({ drop, state, queues, invocations, clusterRequests, scheduler }: World) {
   const s3 = (count: (store: World['drop']) => number) => count(drop) + count(state);
@@ -39,17 +43,17 @@ function metersOf({ drop, state, queues, invocations, clusterRequests, scheduler
     clusterRequests: sum(Object.values({ ...clusterRequests, discover: 0 })),
     writtenMb: s3(({ bytes }) => bytes.written) / 2 ** 20,
     readMb: s3(({ bytes }) => bytes.read) / 2 ** 20,
+    cpuSeconds: sum(Object.values(process.cpuUsage())) / 1e6,
     seconds: scheduler.now() / 1000,
   };
 }
 
-async function countShape(shape: keyof typeof SHAPES, targets: number): Promise<ScaleCount[]> {
-  const { bundles, clusters } = SHAPES[shape](targets);
+async function countShape(shape: Shape, targets: number): Promise<ScaleCount[]> {
+  const { bundles, clusters } = { bundles: 1, clusters: 1, [shape]: targets };
   const names = range(bundles).map((at) => `app-${String(at).padStart(4, '0')}`);
   const world = new World();
   world.latency = () => 10;
-  for (const at of range(clusters)) world.addCluster(`cluster-${at}`);
-  await world.settle();
+  await addFleet(world, clusters);
 
   function push(value: string): void {
     for (const name of names) {
@@ -64,9 +68,9 @@ async function countShape(shape: keyof typeof SHAPES, targets: number): Promise<
     await world.settle();
     const unready = names.map((name) => world.status(name)).find((status) => status?.phase !== 'Ready');
     if (unready) throw new Error(`${unready.bundle} is ${unready.phase} after the ${work}: ${unready.message}`);
-    const { writtenMb, readMb, seconds, ...counts } = usedBetween(before, metersOf(world));
+    const { writtenMb, readMb, cpuSeconds, seconds, ...counts } = usedBetween(before, metersOf(world));
     const rounded = { writtenMb: round(writtenMb, 1), readMb: round(readMb, 1), seconds: round(seconds, 1) };
-    return { shape, targets, work, ...counts, ...rounded };
+    return { shape: SHAPES[shape], targets, work, ...counts, ...rounded, cpuSeconds: round(cpuSeconds, 2) };
   }
 
   return [
@@ -77,9 +81,11 @@ async function countShape(shape: keyof typeof SHAPES, targets: number): Promise<
 }
 
 /** Each shape at a tenth of the size too, which shows how the counts grow. */
-export async function countAtScale(targets: number): Promise<ScaleCount[]> {
+export async function countAtScale(sizes: Record<Shape, number>): Promise<ScaleCount[]> {
   const counts: ScaleCount[] = [];
-  for (const shape of Object.keys(SHAPES) as (keyof typeof SHAPES)[]) {
+  for (const [shape, targets] of Object.entries(sizes) as [Shape, number][]) {
+    // Without a rehearsal, the smaller size would pay for compiling the code.
+    await countShape(shape, targets / 10);
     for (const size of [targets / 10, targets]) counts.push(...(await countShape(shape, size)));
   }
   return counts;

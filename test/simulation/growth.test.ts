@@ -4,7 +4,7 @@ import { bundleStateKey, targetKey } from '../../shared/model/state/state-keys.t
 import { chaos } from './chaos.ts';
 import { configMap, REFUSED } from './objects.ts';
 import { Random } from './random.ts';
-import { contents, oneCluster, web } from './scene.ts';
+import { addFleet, contents, oneCluster, web } from './scene.ts';
 import { World } from './world.ts';
 
 const configMaps = (count: number) => range(count).map((at) => configMap(`map-${at}`, 'v1'));
@@ -28,12 +28,7 @@ test('a release of 4,000 objects has its state rewritten no more often than one 
 
 test('a bundle on 1,000 clusters has its state rewritten a few times for each round of reports', async () => {
   const world = new World();
-  // One event has all of their files read.
-  world.faults.copies = () => [];
-  for (const at of range(999)) world.addCluster(`cluster-${at}`);
-  world.faults = {};
-  world.addCluster('cluster-last');
-  await world.settle();
+  await addFleet(world, 1000);
 
   expect(await writesUntilReady(world, bundleStateKey('shop'), 1)).toBeLessThan(25);
   expect(world.status('shop')?.targets).toHaveLength(1000);

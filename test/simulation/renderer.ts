@@ -52,6 +52,7 @@ function prepared({ name, objects: own, failsAt, reads }: Release, parameters: P
   return {
     inputs: digestOf([name, objects, failsAt]),
     readsCluster: objects.some(isHook),
+    isPlain: !objects.some(isHook),
     volatile: JSON.stringify(objects).includes(GENERATED),
     secretValues: [],
     references: reads ? [readOf(parameters, reads)] : [],
@@ -81,6 +82,10 @@ export const rendererOf = (parameters: Parameters): Renderer => ({
         if (releases.some(({ failsAt }) => failsAt === 'check')) throw inputError('InvalidManifest', 'it is cut short');
       },
       fetchRemotes: async () => ({}),
+      releaseDigests: async () =>
+        Object.fromEntries(
+          releases.flatMap((each) => (each.reads ? [] : [[each.name, digestOf([each, flags && [...flags]])]])),
+        ),
       remoteKey: (release) => release,
       prepare: async (release) => prepared(releases.find(({ name }) => name === release) as Release, parameters),
       [Symbol.asyncDispose]: async () => {},

@@ -1,3 +1,4 @@
+import { range } from 'es-toolkit';
 import { ClusterError } from '../../shared/ports/cluster-error.ts';
 import type { Effect, Fault } from './instance.ts';
 import { valueIn } from './objects.ts';
@@ -11,6 +12,16 @@ export async function oneCluster(): Promise<World> {
   world.addCluster('dev');
   await world.settle();
   return world;
+}
+
+/** Registers clusters `cluster-0` and so on. One event has all of their files read. */
+export async function addFleet(world: World, clusters: number): Promise<void> {
+  const { faults } = world;
+  world.faults = { copies: () => [] };
+  for (const at of range(clusters - 1)) world.addCluster(`cluster-${at}`);
+  world.faults = faults;
+  world.addCluster(`cluster-${clusters - 1}`);
+  await world.settle();
 }
 
 export function web(objects: Release['objects'], settings: Partial<Release> = {}): Bundle {

@@ -1,4 +1,4 @@
-import { isEqual } from 'es-toolkit';
+import { isEqual, sumBy } from 'es-toolkit';
 import { jsonForYaml } from '../../config/yaml/json-for-yaml.ts';
 import { type JsonObject, numberAt, valueAt } from '../../model/objects/json.ts';
 import type { Discovery, LiveMetadata, LiveObject, ObjectVersion } from '../../model/objects/live-object.ts';
@@ -144,7 +144,8 @@ export class ApiCluster implements Cluster {
 
   async #list(query: ListQuery, accept: string, restarts: number = 0): Promise<LiveObject[]> {
     const pages: LiveObject[][] = [];
-    const parameters = new URLSearchParams({ limit: String(PAGE_SIZE) });
+    const { limit = Number.POSITIVE_INFINITY } = query;
+    const parameters = new URLSearchParams({ limit: String(Math.min(limit, PAGE_SIZE)) });
     if (query.labelSelector) parameters.set('labelSelector', query.labelSelector);
     if (query.fieldSelector) parameters.set('fieldSelector', query.fieldSelector);
     const path = (resource: Resource): string => `${listPath(resource, query.namespace)}?${parameters}`;
@@ -156,7 +157,7 @@ export class ApiCluster implements Cluster {
       const { items, metadata } = outcome.body;
       if (items === undefined) throw new ClusterError('transient', `the server's list of ${query.kind} is no list`);
       pages.push(items ?? []);
-      if (!metadata?.continue) return pages.flat();
+      if (!metadata?.continue || sumBy(pages, ({ length }) => length) >= limit) return pages.flat();
       parameters.set('continue', metadata.continue);
     }
   }

@@ -16,6 +16,14 @@ export function versionsOf(objects: ObjectInfo[]): Record<string, string> {
   return Object.fromEntries(objects.map(({ key, etag, modified }) => [key, `${etag}@${modified}`]));
 }
 
+/** The objects as they were last listed, but for their sizes. */
+export function lastListed({ seen }: BundleState): ObjectInfo[] {
+  return Object.entries(seen).map(([key, version]) => {
+    const cut = version.lastIndexOf('@');
+    return { key, etag: version.slice(0, cut), modified: Number(version.slice(cut + 1)), size: 0 };
+  });
+}
+
 /** When the drop that counts was written, by the bucket's clock. 0 when there is none. */
 export function droppedAt({ seen, drop }: BundleState): number {
   return Number(seen[drop?.key ?? '']?.split('@').at(-1) ?? 0);

@@ -1,3 +1,4 @@
+import { uniq } from 'es-toolkit';
 import { idOf, type ObjectRef } from '../../model/objects/manifest.ts';
 import { livingEntries } from '../../model/state/inventory.ts';
 import { otherHolders } from '../ownership/release-metadata.ts';
@@ -65,8 +66,9 @@ export function makePlan(inputs: PlanInputs, snapshot: Snapshot): Plan | Read[] 
   if (missing.size > 0) return [...missing.values()];
   const { gone, candidates: own } = findPruneCandidates(assessment, inputs, release);
   const candidates = [...own, ...inherited].map((candidate) => withPodUsers(candidate, lookUp));
-  const isShared = writes.some(({ live }) => typeof live === 'object' && otherHolders(live, release).length > 0);
-  const rendered = isShared || candidates.length > 0 ? lookUp('siblings', release, null) : undefined;
+  const holders = writes.flatMap(({ live }) => (typeof live === 'object' ? otherHolders(live, release) : []));
+  const query = { objects: candidates.map(({ id }) => id), releases: uniq(holders) };
+  const rendered = holders.length + candidates.length > 0 ? lookUp('siblings', release, query) : undefined;
   const namespace = namespaceSteps(inputs, assessment, lookUp);
   if (missing.size > 0) return [...missing.values()];
   const siblings: SiblingObjects = rendered ?? new Map();

@@ -5,6 +5,12 @@ import type { ObservedObject } from './assess.ts';
 import type { Verification } from './drift.ts';
 import type { ObjectQuery, Observation } from './observation.ts';
 
+/** The releases that are named, and those that want one of the objects or have objects in it. */
+export interface SiblingQuery {
+  objects: string[];
+  releases: string[];
+}
+
 /** Each read that the planner may ask for: what it says in asking, and what it gets. */
 interface Reads {
   /** The metadata of the objects that a release has, or is about to have. */
@@ -13,8 +19,8 @@ interface Reads {
   drift(observed: ObservedObject): Verification;
   /** What the release that this one was renamed from has left to it. */
   inheritedInventory(release: string): Inventory;
-  /** Null when one of the revision's other releases can't be rendered. */
-  siblings(query: null): SiblingObjects | null;
+  /** At least those of the revision's other releases that the query concerns. Null when any can't be rendered. */
+  siblings(query: SiblingQuery): SiblingObjects | null;
   namespace(ref: ObjectRef): 'present' | 'absent' | 'forbidden';
   /** The pods of a namespace, by the identity of each object that they use. Null when the list fails. */
   podUsers(namespace: string): ReadonlyMap<string, string[]> | null;

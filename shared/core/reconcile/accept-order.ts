@@ -1,6 +1,7 @@
 import type { Order } from '../../model/state/order.ts';
 import { currentOrder, needsPlan, type Progress, type Target } from '../../model/state/target.ts';
 import { passOnKeep, successorOf } from './hand-over.ts';
+import { catchUp } from './unchanged-revisions.ts';
 
 /** The progress with an order that has just become the owner's. */
 function progressUnder(order: Order | undefined, { run, verdict }: Progress, keepsRun: boolean): Progress {
@@ -21,6 +22,7 @@ function electOwner(target: Target): string | null {
 export function acceptOrder(target: Target, order: Order): void {
   const known = Object.hasOwn(target.orders, order.bundle) ? target.orders[order.bundle] : undefined;
   if (known && known.sequence >= order.sequence) return;
+  catchUp(target, order.bundle, order.unchanged);
   const [owner, successor] = [currentOrder(target), successorOf(target)];
   if (owner && order.bundle === successor) passOnKeep(target, owner.bundle, order);
   const before = currentOrder(target);

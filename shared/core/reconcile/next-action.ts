@@ -1,5 +1,5 @@
 import type { Phase } from '../../model/api/status.ts';
-import type { CheckMessage } from '../../model/state/messages.ts';
+import type { CheckMessage, OrderMessage } from '../../model/state/messages.ts';
 import type { DeployGoal, Order, Reached, RemoveGoal } from '../../model/state/order.ts';
 import { currentOrder, type Desired, isInstalled, type Target } from '../../model/state/target.ts';
 import { hasDeadLetter } from '../failures/dead-letter.ts';
@@ -20,6 +20,23 @@ export interface Trigger {
   attempt: number;
   again: boolean;
   afterDeadLetter?: boolean;
+  /** The state that gives the orders is still being written. Nothing is committed unless this comes true. */
+  isGiven?: Promise<boolean> | undefined;
+}
+
+export function triggerOf(orders: OrderMessage[], checks: CheckMessage[], again: boolean): Trigger {
+  return {
+    orders: orders.map(({ order }) => order),
+    causes: checks.map(({ cause }) => cause),
+    known: checks.flatMap(({ known }) => known ?? []),
+    senders: [
+      ...orders.map(({ order, reached }) => ({ bundle: order.bundle, reached })),
+      ...checks.flatMap(({ bundle, reached }) => (bundle ? { bundle, reached } : [])),
+    ],
+    attempt: Math.max(0, ...checks.map(({ attempt = 0 }) => attempt)),
+    again,
+    afterDeadLetter: checks.some(({ afterDeadLetter }) => afterDeadLetter),
+  };
 }
 
 /** What has to be read and planned for a target, or an event that needs no reading. */

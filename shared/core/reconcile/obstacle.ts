@@ -59,7 +59,7 @@ export function isRecoveryHold(obstacle: Obstacle | null): boolean {
 }
 
 export function isPlanningError(error: unknown): boolean {
-  return [BlockedError, InputError, ClusterError, ServiceBusyError].some((type) => error instanceof type);
+  return [BlockedError, PendingError, InputError, ClusterError, ServiceBusyError].some((type) => error instanceof type);
 }
 
 /** What an error of planning means for the status. Anything else is unexpected, and is thrown on. */

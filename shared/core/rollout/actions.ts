@@ -4,7 +4,6 @@ import {
   type BundleState,
   type BundleTarget,
   clusterRolloutOf,
-  inScope,
   isOrphaned,
   type Revision,
   type RolloutPosition,
@@ -13,6 +12,7 @@ import {
   targetsOf,
 } from '../../model/state/bundle-state.ts';
 import type { TargetId } from '../../model/state/order.ts';
+import { inScope, overlap } from '../../model/state/scope.ts';
 import { type ActionContext, keptRevision, requireInstalled } from './action-context.ts';
 import { moveHead } from './advance.ts';
 import { approve, breakFreeze } from './approve.ts';
@@ -127,6 +127,7 @@ function takeBack(state: BundleState, scope: Partial<TargetId>): void {
     (cluster ?? scope.cluster) === scope.cluster && (release ?? scope.release) === scope.release;
   state.orphaned &&= state.orphaned.flatMap((part) => {
     if (!names(part)) return [part];
+    if (part.cluster && part.release) return [];
     const rest = targetsOf(state).filter((target) => inScope(part, target) && !inScope(scope, target));
     return rest.map(({ cluster, release }) => ({ cluster, release }));
   });
@@ -166,7 +167,7 @@ function resume({ state }: ActionContext, { cluster, release }: RequestBody<'res
     const isCovered =
       (cluster ?? suspension.cluster) === suspension.cluster && (release ?? suspension.release) === suspension.release;
     if (isCovered) return [];
-    if (!resumed.some((target) => inScope(suspension, target))) return [suspension];
+    if (!overlap(suspension, scope) || !resumed.some((target) => inScope(suspension, target))) return [suspension];
     const rest = targetsOf(state).filter((target) => inScope(suspension, target) && !inScope(scope, target));
     return rest.map((target) => ({ ...suspension, cluster: target.cluster, release: target.release }));
   });

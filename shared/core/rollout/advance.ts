@@ -18,9 +18,10 @@ import { assignTargets, reorder } from './assign.ts';
 import { settingsAt } from './cluster-releases.ts';
 import { advanceDetours } from './detours.ts';
 import { hasReached, isAt, noteFreezes } from './gates.ts';
-import { summarize } from './summary.ts';
+import { phaseOf } from './summary.ts';
 import { recordActivity } from './timeline.ts';
 import { noteTrackRecord, wasReadyOn } from './track-record.ts';
+import { needsOrderAfterAll } from './unchanged-targets.ts';
 import { advanceWaves } from './waves.ts';
 
 /* A bundle's state machine. Each function edits a private draft, and knows nothing of AWS or HTTP. */
@@ -90,6 +91,7 @@ export function foldReport(state: BundleState, report: Report, now: number): voi
     delete target.failedAt;
   }
   rollBackOnFailure(state, target, report, now);
+  if (needsOrderAfterAll(target, report.status)) reorder(state, target);
 }
 
 export function foldDamage(state: BundleState, { target: id, problem }: DamageMessage): void {
@@ -151,7 +153,7 @@ export function advanceBundle(state: BundleState, now: number): void {
   const revision = headRevision(state);
   const isPinned = targetsOf(state).some(({ pin }) => pin && !pin.automatic);
   if (revision && !state.refusal && !state.badKey && !state.head?.removal && !isPinned) {
-    revision.phase = summarize(state, now).phase;
+    revision.phase = phaseOf(state);
     revision.wasReady ||= revision.phase === 'Ready';
   }
   if (hasEnded(state)) delete state.orphaned;

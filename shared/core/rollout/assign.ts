@@ -1,4 +1,4 @@
-import { canonicalJson } from '../../model/objects/json.ts';
+import { isEqual, uniqBy } from 'es-toolkit';
 import {
   type Assignment,
   answerOf,
@@ -19,6 +19,7 @@ import { noteCarriedOut } from './carried-out.ts';
 import { isEnabledAt, releasesAt, settingsAt } from './cluster-releases.ts';
 import { isGated } from './gates.ts';
 import { reservationFor } from './reservations.ts';
+import { findUnchanged, keepAnswer } from './unchanged-targets.ts';
 
 function ending(revision: number, { mode, force }: Removal): Assignment {
   if (mode === 'detach') return { kind: 'detach', revision };
@@ -142,7 +143,8 @@ function inheritOn(state: BundleState, cluster: string, at: number, pins: Releas
  */
 function inheritPins(state: BundleState): void {
   const targets = targetsOf(state);
-  const pinned = targets.flatMap(({ release, pin }) => (pin?.everywhere ? { release, pin } : []));
+  const all = targets.flatMap(({ release, pin }) => (pin?.everywhere ? { release, pin } : []));
+  const pinned = uniqBy(all, ({ release, pin }) => `${release} ${pin.counter}`);
   if (pinned.length === 0) return;
   const served = new Set(targets.filter(({ assignment }) => assignment).map(({ cluster }) => cluster));
   for (const [cluster, rollout] of Object.entries(state.clusters)) {
@@ -156,11 +158,23 @@ function inheritPins(state: BundleState): void {
   }
 }
 
-function retire(state: BundleState, { cluster, release, assignment }: BundleTarget): void {
-  const key = targetName({ cluster, release });
-  delete state.slots[key];
-  if (assignment && !state.formerTargets.some((id) => targetName(id) === key))
-    state.formerTargets.push({ cluster, release });
+function retire(state: BundleState, targets: BundleTarget[]): void {
+  for (const target of targets) delete state.slots[targetName(target)];
+  const former = targets.flatMap(({ cluster, release, assignment }) => (assignment ? { cluster, release } : []));
+  if (former.length > 0) state.formerTargets = uniqBy([...state.formerTargets, ...former], targetName);
+}
+
+function reassign(state: BundleState): void {
+  targetsOf(state).forEach(noteCarriedOut);
+  const moves = targetsOf(state)
+    .map((target) => ({ target, assignment: assignmentFor(state, target) }))
+    .filter(({ target, assignment }) => !isEqual(assignment, target.assignment));
+  const unchanged = findUnchanged(state, moves);
+  for (const { target, assignment } of moves) {
+    target.assignment = assignment;
+    if (unchanged.has(target)) keepAnswer(state, target);
+    else reorder(state, target);
+  }
 }
 
 /** Gives each cluster a target for each of its releases, and each target its assignment. */
@@ -171,19 +185,17 @@ export function assignTargets(state: BundleState): void {
     const releases = positions.flatMap((position) => releasesAt(state, position?.revision, cluster));
     for (const { name } of releases) ensureTarget(state, { cluster, release: name });
   }
+  reassign(state);
   for (const target of targetsOf(state)) {
-    noteCarriedOut(target);
-    const assignment = assignmentFor(state, target);
-    if (canonicalJson(assignment) !== canonicalJson(target.assignment)) {
-      target.assignment = assignment;
-      reorder(state, target);
-    }
     const reservation = reservationFor(state, target);
     if (reservation?.kind !== target.reservation?.kind) {
       if (reservation) target.assignment = null;
       target.reservation = reservation;
       reorder(state, target);
     }
-    if (isRetirable(state, target)) retire(state, target);
   }
+  retire(
+    state,
+    targetsOf(state).filter((target) => isRetirable(state, target)),
+  );
 }

@@ -1,5 +1,6 @@
+import { memoize } from 'es-toolkit';
 import { enabledOn, settingsOn } from '../../config/bundle/cluster-settings.ts';
-import type { ReleaseSettings } from '../../model/settings/bundle-settings.ts';
+import type { BundleSettings, ReleaseSettings } from '../../model/settings/bundle-settings.ts';
 import { type BundleState, clusterRolloutOf, revisionOf } from '../../model/state/bundle-state.ts';
 import type { TargetId } from '../../model/state/order.ts';
 
@@ -9,13 +10,19 @@ export function releasesAt(state: BundleState, revision: number | undefined, clu
   return enabledOn(revisionOf(state, revision)?.outline, clusterRolloutOf(state, cluster)?.matches);
 }
 
+const releasesByName = memoize(
+  ({ releases }: BundleSettings) => new Map(releases.map((release) => [release.name, release])),
+  { cache: new WeakMap() as never },
+);
+
 /** Also for a release that is disabled. */
 export function settingsAt(
   state: BundleState,
   revision: number | undefined,
   { cluster, release }: TargetId,
 ): ReleaseSettings | undefined {
-  const outlined = revisionOf(state, revision)?.outline.releases.find(({ name }) => name === release);
+  const outline = revisionOf(state, revision)?.outline;
+  const outlined = outline && releasesByName(outline).get(release);
   return outlined && settingsOn(outlined, clusterRolloutOf(state, cluster)?.matches);
 }
 

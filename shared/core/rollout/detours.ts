@@ -1,7 +1,9 @@
+import { once } from 'es-toolkit';
 import { matchesSelector, selectorSchema } from '../../config/fields/selector.ts';
 import { registeredClusters } from '../../config/fleet/fleet.ts';
 import type { RequestBody } from '../../model/api/request.ts';
 import { inputError } from '../../model/problems/problem.ts';
+import type { BundleTarget } from '../../model/state/bundle-state.ts';
 import {
   type BundleState,
   type ClusterRollout,
@@ -82,7 +84,10 @@ export function revisionRunningOn(state: BundleState, chosen: Chosen): Revision 
   );
 }
 
-export type Hotfix = Pick<Revision, 'digest' | 'source' | 'outline' | 'warnings' | 'writes' | 'etag' | 'flagsEtag'> & {
+export type Hotfix = Pick<
+  Revision,
+  'digest' | 'releaseDigests' | 'source' | 'outline' | 'warnings' | 'writes' | 'etag' | 'flagsEtag'
+> & {
   hotfix: NonNullable<Revision['hotfix']>;
 };
 
@@ -102,13 +107,19 @@ export function recordHotfix(context: ActionContext, content: Hotfix): string {
 }
 
 /** Like a rollback, a hotfix holds its targets until a later revision reaches them. */
-function pinHotfix(state: BundleState, head: RolloutPosition, cluster: string, revision: number, now: number): void {
+function pinHotfix(
+  state: BundleState,
+  head: RolloutPosition,
+  { cluster, targets }: { cluster: string; targets: BundleTarget[] },
+  revision: number,
+  now: number,
+): void {
   const { writes, hotfix } = revisionOf(state, revision) ?? {};
   const reason = writes?.[0]?.claims.message ?? `hotfix of revision ${hotfix?.from}`;
   const pin = { kind: 'hotfix', revision, reason, since: new Date(now).toISOString() } as const;
-  for (const { name } of releasesAt(state, revision, cluster)) ensureTarget(state, { cluster, release: name });
-  for (const target of targetsOf(state)) {
-    if (target.cluster === cluster && !isOrphaned(state, target))
+  const added = releasesAt(state, revision, cluster).map(({ name }) => ensureTarget(state, { cluster, release: name }));
+  for (const target of [...targets, ...added]) {
+    if (!isOrphaned(state, target))
       target.pin = { ...pin, over: head.revision, automatic: false, counter: state.counter };
   }
 }
@@ -116,17 +127,17 @@ function pinHotfix(state: BundleState, head: RolloutPosition, cluster: string, r
 /** Moves the clusters whose gates let them. */
 export function advanceDetours(state: BundleState, now: number): void {
   const { head } = state;
-  const promoted = new Set<string>();
+  const targetsOn = once(() => Map.groupBy(targetsOf(state), ({ cluster }) => cluster));
   for (const [cluster, rollout] of Object.entries(state.clusters)) {
     const { detour } = rollout;
     if (!head || !detour || !mayPass(state, rollout, { revision: detour.revision })) continue;
-    if (detour.kind === 'hotfix') pinHotfix(state, head, cluster, detour.revision, now);
+    const targets = targetsOn().get(cluster) ?? [];
+    if (detour.kind === 'hotfix') pinHotfix(state, head, { cluster, targets }, detour.revision, now);
     else {
       rollout.at = { revision: detour.revision, epoch: head.epoch, removal: null };
-      promoted.add(cluster);
+      for (const target of targets) target.pin = null;
     }
     delete rollout.detour;
     delete rollout.clearance;
   }
-  for (const target of promoted.size > 0 ? targetsOf(state) : []) if (promoted.has(target.cluster)) target.pin = null;
 }

@@ -1,4 +1,4 @@
-import { memoize } from 'es-toolkit';
+import { keyBy, memoize, once } from 'es-toolkit';
 import type { ReleaseSettings } from '../../model/settings/bundle-settings.ts';
 import {
   type Assignment,
@@ -7,32 +7,59 @@ import {
   clusterRolloutOf,
   type Revision,
   revisionOf,
+  targetName,
+  targetsOf,
 } from '../../model/state/bundle-state.ts';
 import type { OrderMessage } from '../../model/state/messages.ts';
 import { type DeployGoal, type Goal, reachedBy, type Siblings } from '../../model/state/order.ts';
 import { isUnconfirmed } from './carried-out.ts';
 import { releasesAt, settingsAt } from './cluster-releases.ts';
+import { isUnchanged } from './unchanged-targets.ts';
 
 /** `releases` are those that the revision has for the cluster. */
 export function siblingsOf(
   revision: Pick<Siblings, 'source' | 'labels'>,
-  releases: ReleaseSettings[],
+  releases: Siblings['releases'],
   release: string,
 ): Siblings {
   const { source, labels } = revision;
-  const others = releases.filter(({ name }) => name !== release).map(({ name, namespace }) => ({ name, namespace }));
+  const others = releases
+    .filter(({ name }) => name !== release)
+    .map(({ name, namespace, unchangedSince }) => ({ name, namespace, ...(unchangedSince && { unchangedSince }) }));
   return { source, ...(labels && { labels }), releases: others };
 }
 
-/**
- * The releases that are going too and that, when they were last deployed, depended on this one. One that new labels have
- * disabled is enabled in no revision, and so counts as it is now.
- */
-function dependantsOf(state: BundleState, { cluster, release }: BundleTarget, staying: ReleaseSettings[]): string[] {
-  const leaving = Object.values(state.slots).filter((target) => target.cluster === cluster && target.assignment);
-  const disabled = leaving.flatMap((target) => settingsAt(state, target.assignment?.revision, target) ?? []);
-  const enabled = state.revisions.flatMap(({ number }) => releasesAt(state, number, cluster));
-  const latest = new Map([...disabled, ...enabled].map((settings) => [settings.name, settings]));
+/** What a revision has for one cluster. It is worked out once for all the orders that go there. */
+interface Lineup {
+  releases: (ReleaseSettings & Pick<Siblings['releases'][number], 'unchangedSince'>)[];
+  settingsOf(release: string): ReleaseSettings;
+  /** Each release as it was when it was last enabled. */
+  lastDeployed(): ReleaseSettings[];
+}
+
+function lineupOf(state: BundleState, cluster: string, revision: number, targets: () => BundleTarget[]): Lineup {
+  const enabled = releasesAt(state, revision, cluster);
+  const byName = keyBy(enabled, ({ name }) => name);
+  return {
+    releases: enabled.map((settings) => {
+      const target = state.slots[targetName({ cluster, release: settings.name })];
+      const isKept = target && isUnchanged(target) && target.assignment?.revision === revision;
+      return isKept ? { ...settings, unchangedSince: target.sequence } : settings;
+    }),
+    settingsOf: (release) => byName[release] as ReleaseSettings,
+    // One that new labels have disabled is enabled in no revision, and so counts as it is now.
+    lastDeployed: once(() => {
+      const assigned = targets().filter(({ assignment }) => assignment);
+      const disabled = assigned.flatMap((target) => settingsAt(state, target.assignment?.revision, target) ?? []);
+      const all = [...disabled, ...state.revisions.flatMap(({ number }) => releasesAt(state, number, cluster))];
+      return [...new Map(all.map((settings) => [settings.name, settings])).values()];
+    }),
+  };
+}
+
+/** The releases that are going too and that, when they were last deployed, depended on this one. */
+function dependantsOf(release: string, lastDeployed: ReleaseSettings[], staying: ReleaseSettings[]): string[] {
+  const latest = new Map(lastDeployed.map((settings) => [settings.name, settings]));
   for (const { name } of staying) latest.delete(name);
   const needed = new Set(latest.get(release)?.dependsOn);
   for (const name of needed) for (const next of latest.get(name)?.dependsOn ?? []) needed.add(next);
@@ -42,7 +69,8 @@ function dependantsOf(state: BundleState, { cluster, release }: BundleTarget, st
     .map(({ name }) => name);
 }
 
-function goalOf(state: BundleState, target: BundleTarget, assignment: Assignment, releases: ReleaseSettings[]): Goal {
+function goalOf(state: BundleState, target: BundleTarget, assignment: Assignment, lineup: Lineup): Goal {
+  const { releases } = lineup;
   const { cluster, release, sequence, fullAt, refreshAt, resumeAt, rotationAt } = target;
   const siblings = (): Siblings => {
     const { source } = revisionOf(state, assignment.revision) as Revision;
@@ -50,7 +78,7 @@ function goalOf(state: BundleState, target: BundleTarget, assignment: Assignment
   };
   switch (assignment.kind) {
     case 'deploy': {
-      const settings = releases.find(({ name }) => name === release) as ReleaseSettings;
+      const settings = lineup.settingsOf(release);
       const { stamp, rollback } = assignment;
       const asked: Partial<DeployGoal> = {
         ...(refreshAt === sequence && { refresh: true }),
@@ -64,7 +92,7 @@ function goalOf(state: BundleState, target: BundleTarget, assignment: Assignment
       const { force, keep, whole } = assignment;
       const staying = whole ? [] : releases;
       const heir = staying.find(({ movedFrom }) => movedFrom?.name === release)?.name ?? null;
-      const dependants = dependantsOf(state, target, staying);
+      const dependants = dependantsOf(release, lineup.lastDeployed(), staying);
       return { kind: 'remove', force, keep, heir, siblings: whole ? null : siblings(), dependants };
     }
     default:
@@ -75,17 +103,25 @@ function goalOf(state: BundleState, target: BundleTarget, assignment: Assignment
 export function ordersFor(state: BundleState, targets: BundleTarget[]): OrderMessage[] {
   const count = Object.keys(state.slots).length;
   const kept = state.revisions.map(({ number }) => number);
-  const releasesFor = memoize(
-    ({ cluster, assignment }: BundleTarget) => releasesAt(state, assignment?.revision, cluster),
-    {
-      getCacheKey: ({ cluster, assignment }) => `${cluster} ${assignment?.revision}`,
-    },
+  const byCluster = once(() => Map.groupBy(targetsOf(state), ({ cluster }) => cluster));
+  const lineupFor = memoize(
+    ({ cluster, assignment }: BundleTarget) =>
+      lineupOf(state, cluster, assignment?.revision ?? 0, () => byCluster().get(cluster) ?? []),
+    { getCacheKey: ({ cluster, assignment }) => `${cluster} ${assignment?.revision}` },
   );
   return targets.flatMap((target): OrderMessage[] => {
-    const { cluster, release, sequence, assignment, reservation } = target;
-    const goal = assignment ? goalOf(state, target, assignment, releasesFor(target)) : reservation;
+    const { cluster, release, sequence, assignment, reservation, unchanged } = target;
+    const goal = assignment ? goalOf(state, target, assignment, lineupFor(target)) : reservation;
     if (!goal) return [];
     const order = { bundle: state.bundle, sequence, revision: assignment?.revision ?? 0, goal, targets: count, kept };
-    return [{ type: 'order', cluster, release, order, ...reachedBy(target.report) }];
+    return [
+      {
+        type: 'order',
+        cluster,
+        release,
+        order: { ...order, ...(unchanged && { unchanged }) },
+        ...reachedBy(target.report),
+      },
+    ];
   });
 }

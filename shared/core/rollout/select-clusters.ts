@@ -1,4 +1,4 @@
-import { isSubset, pick } from 'es-toolkit';
+import { isSubset, memoize, minBy, pick, uniq } from 'es-toolkit';
 import { matchingSelectors } from '../../config/bundle/cluster-settings.ts';
 import { matchesSelector } from '../../config/fields/selector.ts';
 import { type Fleet, type RegisteredCluster, registeredClusters } from '../../config/fleet/fleet.ts';
@@ -30,6 +30,21 @@ function waveOf({ rollout }: BundleSettings, { labels }: RegisteredCluster): num
   return index < 0 ? rollout.length : index;
 }
 
+/** What the clusters of a wave have reached, those behind other gates aside. */
+interface Peers {
+  oldest: RolloutPosition | undefined;
+  cleared: number[];
+}
+
+function peersIn(wave: ClusterRollout[], gates: Gates | undefined): Peers {
+  const peers = gates ? wave.filter((peer) => isBehindSameGates(gates, peer)) : wave;
+  const oldest = minBy(
+    peers.flatMap(({ at }) => at ?? []),
+    ({ revision }) => revision,
+  );
+  return { oldest, cleared: uniq(peers.flatMap(({ cleared = [] }) => cleared)) };
+}
+
 /**
  * A cluster that joins a wave starts at the old revision that the rest of the wave still runs, if that one selects it.
  * The bundle's own revision comes only by its turn in the wave.
@@ -37,16 +52,15 @@ function waveOf({ rollout }: BundleSettings, { labels }: RegisteredCluster): num
 function startOf(
   state: BundleState,
   member: RegisteredCluster,
-  peers: (ClusterRollout | undefined)[],
+  oldest: RolloutPosition | undefined,
 ): RolloutPosition | null {
-  const [oldest] = peers.flatMap((rollout) => rollout?.at ?? []).sort((a, b) => a.revision - b.revision);
   if (!oldest || oldest.removal || oldest.revision === state.head?.revision) return null;
   const outline = revisionOf(state, oldest.revision)?.outline;
   return outline && selects(outline, member) ? { ...oldest } : null;
 }
 
-function isBehindSameGates({ approval, freezes }: Gates, peer: ClusterRollout | undefined): boolean {
-  return peer?.gates !== undefined && approval === peer.gates.approval && isSubset(peer.gates.freezes, freezes);
+function isBehindSameGates({ approval, freezes }: Gates, peer: ClusterRollout): boolean {
+  return peer.gates !== undefined && approval === peer.gates.approval && isSubset(peer.gates.freezes, freezes);
 }
 
 /** Behind gates, a cluster that joins gets only what has passed those gates for another. */
@@ -54,12 +68,10 @@ function joining(
   state: BundleState,
   member: RegisteredCluster,
   gates: Gates | undefined,
-  wavePeers: (ClusterRollout | undefined)[],
+  { oldest, cleared }: Peers,
 ): Pick<ClusterRollout, 'at' | 'cleared'> {
-  if (!gates) return { at: startOf(state, member, wavePeers) };
-  const peers = wavePeers.filter((peer) => isBehindSameGates(gates, peer));
-  const cleared = [...new Set(peers.flatMap((peer) => peer?.cleared ?? []))];
-  const at = startOf(state, member, peers);
+  const at = startOf(state, member, oldest);
+  if (!gates) return { at };
   return { at: at && cleared.includes(at.revision) ? at : null, cleared };
 }
 
@@ -83,7 +95,14 @@ export function selectClusters(state: BundleState, fleet: Fleet): void {
   const outline = headRevision(state)?.outline;
   if (!outline || fleet.counter < state.fleetCounter) return;
   const waves = new Map(selectedBy(outline, fleet).map((member) => [member.name, waveOf(outline, member)]));
-  const peers = Map.groupBy(waves.keys(), (name) => waves.get(name) ?? null);
+  const peersOf = memoize(
+    ([wave, gates]: [number | null, Gates | undefined]) =>
+      peersIn(
+        [...waves].flatMap(([name, its]) => (its === wave && clusterRolloutOf(state, name)) || []),
+        gates,
+      ),
+    { getCacheKey: canonicalJson },
+  );
   const inUse = new Set(targetsOf(state).map(({ cluster }) => cluster));
 
   const outlines = state.revisions.map((revision) => revision.outline);
@@ -98,14 +117,12 @@ export function selectClusters(state: BundleState, fleet: Fleet): void {
     const isMember = wave !== null && (!state.head?.removal || (known?.at && inUse.size > 0));
     if (!isMember && !inUse.has(name)) return [];
     const gates = policy.on(labels);
-    const peersOf = (): (ClusterRollout | undefined)[] =>
-      (peers.get(wave) ?? []).map((peer) => clusterRolloutOf(state, peer));
     const rollout: ClusterRollout = {
       version,
       wave,
       ...(known
         ? pick(known, ['at', 'clearance', 'detour', 'cleared', 'ready'])
-        : joining(state, member, gates, peersOf())),
+        : joining(state, member, gates, peersOf([wave, gates]))),
       ...(hasLayers && { labels, matches: matchingSelectors(outlines, labels) }),
       ...(gates && { gates }),
       ...(gates && known && wave === null && deselected(state, member, known)),

@@ -147,6 +147,11 @@ function warningsOf(state: BundleState): Problem[] {
   return rebuilt ? [{ object: '', reason: 'StateRebuilt', message: rebuilt.message }, ...warnings] : warnings;
 }
 
+export function phaseOf(state: BundleState): Phase {
+  const gates = gateStatuses(state);
+  return sum(state, listedTargets(state, gates), { waves: [], gates }).phase;
+}
+
 /** The status document, as a function of the bundle's state alone. */
 export function summarize(state: BundleState, now: number): BundleStatus {
   const { bundle, drop, badKey, counter } = state;

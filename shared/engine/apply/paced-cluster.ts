@@ -1,6 +1,7 @@
 import { limitAsync } from 'es-toolkit';
 import type { Clock } from '../../ports/clock.ts';
 import type { Cluster } from '../../ports/cluster.ts';
+import { wrapCalls } from '../../ports/cluster.ts';
 import { ClusterError } from '../../ports/cluster-error.ts';
 
 /** With the apply queue's `maximumConcurrency` of 50 this makes 150, and an API server admits 200 writes by default. */
@@ -17,17 +18,5 @@ export function pacer(clock: Clock): Pace {
     throw new ClusterError('transient', 'the API server is still busy with other objects');
   }, REQUESTS_AT_ONCE);
   const paced = <T>(request: () => Promise<T>): Promise<T> => inTurn(clock.now(), request) as Promise<T>;
-  return (cluster) => ({
-    discover: (options) => paced(() => cluster.discover(options)),
-    version: () => paced(() => cluster.version()),
-    get: (ref) => paced(() => cluster.get(ref)),
-    getMetadata: (ref) => paced(() => cluster.getMetadata(ref)),
-    list: (query) => paced(() => cluster.list(query)),
-    listMetadata: (query) => paced(() => cluster.listMetadata(query)),
-    apply: (manifest, options) => paced(() => cluster.apply(manifest, options)),
-    validateCreate: (manifest) => paced(() => cluster.validateCreate(manifest)),
-    mergePatch: (ref, patch, options) => paced(() => cluster.mergePatch(ref, patch, options)),
-    delete: (ref, options) => paced(() => cluster.delete(ref, options)),
-    kubeconfig: () => cluster.kubeconfig(),
-  });
+  return (cluster) => wrapCalls(cluster, paced);
 }

@@ -2,6 +2,7 @@ import { enabledFor, matchingSelectors, settingsOn } from '../../config/bundle/c
 import { currentRevision, versionChanges } from '../../core/intake/pins.ts';
 import { stillManaged } from '../../core/ownership/cut-over.ts';
 import { classifyPlanningError } from '../../core/reconcile/obstacle.ts';
+import { catchUp } from '../../core/reconcile/unchanged-revisions.ts';
 import { refuseUnsafeRevision } from '../../core/reconcile/unsafe-revisions.ts';
 import { siblingsOf } from '../../core/rollout/orders.ts';
 import { selectedBy } from '../../core/rollout/select-clusters.ts';
@@ -13,6 +14,7 @@ import {
   headRevision,
   isOrphaned,
   type Revision,
+  targetName,
 } from '../../model/state/bundle-state.ts';
 import type { DeployGoal, Source, TargetId } from '../../model/state/order.ts';
 import type { HookProgress } from '../../model/state/target.ts';
@@ -136,6 +138,7 @@ export async function diffBundle(
   const diffTarget: TargetPreviewer = async ({ cluster, release }, adapt, writes) => {
     try {
       const { value: target } = await readDocument(runtime.state, targetDocument({ cluster, release }));
+      catchUp(target, input.name, state.slots[targetName(target)]?.unchanged);
       const context = createTargetContext({ runtime, workspace, fleet, target, bundle: input.name });
       const preview = await previewTarget(adapt({ ...context, isPreview: true }), { ...draft, writes });
       return { cluster, release, ...preview };

@@ -139,14 +139,26 @@ export async function storeSource(state: Store, source: Source, { input, remotes
   ]);
 }
 
-/** Stores what was admitted under new keys, and gives the fields of the revision that it makes. */
-export async function storeRevision(
-  { runtime, workspace }: JobContext,
-  admitted: Admitted,
-): Promise<Pick<Revision, 'digest' | 'source' | 'outline' | 'warnings'>> {
+/** With what else could give a release another render, or another verdict on its objects. */
+async function releaseDigestsOf(
+  { runtime, fleet }: JobContext,
+  { opened, outline, remotes }: Admitted,
+): Promise<Revision['releaseDigests']> {
+  if (outline.releases.length < 2) return undefined;
+  const shared = [await runtime.managerUid(), fleet.policy?.etag];
+  const pins = Map.groupBy(Object.entries(digestsOf(remotes)), ([key]) => key.split('@')[0]);
+  const whole = (digest: string, release: string): string => digestOf([digest, pins.get(release), shared]).slice(0, 20);
+  return mapValues(await opened.releaseDigests(), whole);
+}
+
+export type RevisionContent = Pick<Revision, 'digest' | 'releaseDigests' | 'source' | 'outline' | 'warnings'>;
+
+/** The fields of the revision that what was admitted makes. They must not be recorded before `storeSource` has ended. */
+export async function contentOf(context: JobContext, admitted: Admitted): Promise<RevisionContent> {
+  const { runtime, workspace } = context;
   const { digest, outline, opened, remotes } = admitted;
   const source = sourceFor(runtime, admitted);
   workspace.share(source, opened, remotes);
-  await storeSource(runtime.state, source, admitted);
-  return { digest, outline, source, warnings: [...mask(opened.warnings.slice(0, MAX_LISTED))] };
+  const warnings = [...mask(opened.warnings.slice(0, MAX_LISTED))];
+  return { digest, releaseDigests: await releaseDigestsOf(context, admitted), outline, source, warnings };
 }

@@ -3,7 +3,7 @@ import pMap from 'p-map';
 import { lastDeployedOf } from '../../core/reconcile/desired-revision.ts';
 import { answerOf, type BundleState, hasEnded, targetName, targetsOf } from '../../model/state/bundle-state.ts';
 import type { Source, TargetId } from '../../model/state/order.ts';
-import { rendersPrefix, sourcesPrefix } from '../../model/state/state-keys.ts';
+import { rendersPrefix, siblingIndexKey, sourcesPrefix } from '../../model/state/state-keys.ts';
 import type { Target } from '../../model/state/target.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { bundleDocument } from '../state/bundle-document.ts';
@@ -57,6 +57,7 @@ export async function collectGarbage(runtime: Context, known: BundleState): Prom
   const former = await read(formerTargets.filter((id) => !slots[targetName(id)]?.assignment));
   const referenced = new Set([
     ...revisions.flatMap(({ source }) => keysOf(source)),
+    ...assigned.map(({ cluster }) => siblingIndexKey(bundle, cluster)),
     ...[...present, ...former].flatMap((target) => referencedBy(target, bundleState)),
   ]);
   const garbage = stored.filter(({ key }) => !referenced.has(key));

@@ -1,6 +1,7 @@
+import { noop, once } from 'es-toolkit';
 import type { Fleet } from '../../config/fleet/fleet.ts';
-import { bundleNameIn, type KeyEvent } from '../../core/intake/bucket-events.ts';
-import { type Choice, chooseDrop, versionsOf } from '../../core/intake/choose-upload.ts';
+import type { KeyEvent } from '../../core/intake/bucket-events.ts';
+import { type Choice, chooseDrop } from '../../core/intake/choose-upload.ts';
 import {
   lastingRefusal,
   type RecordOutcome,
@@ -9,56 +10,48 @@ import {
   recordUpload,
 } from '../../core/intake/record-upload.ts';
 import { selectClusters } from '../../core/rollout/select-clusters.ts';
-import { bundlePrefix, extensionOf, flagsKey } from '../../model/api/bucket-keys.ts';
+import { bundlePrefix } from '../../model/api/bucket-keys.ts';
 import type { BundleState } from '../../model/state/bundle-state.ts';
-import type { ObjectHead, ObjectInfo, Readable } from '../../ports/store.ts';
+import type { ObjectHead } from '../../ports/store.ts';
 import { type BundleOptions, changeBundle } from '../rollout/change-bundle.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Workspace } from '../runtime/workspace.ts';
 import { type BundleSnapshot, readBundle } from '../state/read-bundle.ts';
 import { isQuarantined } from './quarantine.ts';
-import { evaluateUpload, type Fetched, fetchArchive, fetchFlags } from './read-upload.ts';
+import type { Keys } from './read-keys.ts';
+import { announcedKey, areSame, expectedKeys, fetchUpload, readKeys } from './read-keys.ts';
+import type { Verdict } from './read-upload.ts';
+import { evaluateUpload } from './read-upload.ts';
 import { catchUpFleet } from './refresh-fleet.ts';
 
-interface Keys {
-  objects: ObjectInfo[];
-  flags: ObjectHead | undefined;
-  /** The object that an event told of. It is nearly always the one that counts, so it is read beside the list. */
-  announced: Fetched | undefined;
-}
-
-interface Intake extends Pick<BundleOptions, 'again' | 'dispatch'> {
+interface Intake extends Pick<BundleOptions, 'again' | 'planner'> {
   runtime: Runtime;
   workspace: Workspace;
   bundle: string;
   events: KeyEvent[];
+  /** Of the bundle's keys, as a scheduled pass has listed them. */
+  listing?: string | undefined;
   /** Nobody asked for this reading, so it leaves alone a drop that became a dead letter. */
   isRoutine?: boolean;
   /** Called in place of reading a drop that has no verdict yet. */
   defer?: (() => Promise<void>) | undefined;
 }
 
-type Edit = (draft: BundleState) => void;
+/** One reading of the state, the fleet and the keys. */
+interface Reading {
+  from: BundleSnapshot;
+  fleet: Fleet;
+  readAt: number;
+  /** No reading of this job has been recorded yet. */
+  isUnrecorded: boolean;
+  keys: Keys;
+  /** Whether `keys` are what the bucket has. The work goes ahead meanwhile, but nothing is recorded before this is known. */
+  isCurrent: Promise<boolean>;
+}
 
 const MAX_ROUNDS = 8;
 
-/** A bundle's keys, with any extension or none. */
-export async function listUploads(drop: Readable, bundle: string): Promise<ObjectInfo[]> {
-  return (await drop.list(`bundles/${bundle}`)).filter(({ key }) => bundleNameIn(key) === bundle);
-}
-
-async function readKeys({ runtime: { drop }, workspace, bundle }: Intake, news: KeyEvent[]): Promise<Keys> {
-  const upload = news.findLast(
-    ({ key, removed }) => !removed && key.startsWith(bundlePrefix(bundle)) && extensionOf(key),
-  );
-  const [objects, flags, fetched] = await Promise.all([
-    listUploads(drop, bundle),
-    drop.head(flagsKey(bundle)),
-    upload && fetchArchive(workspace, drop, upload.key),
-  ]);
-  const isAsListed = fetched && versionsOf([fetched])[fetched.key] === versionsOf(objects)[fetched.key];
-  return { objects, flags, announced: isAsListed ? fetched : undefined };
-}
+class KeysChangedError extends Error {}
 
 export function needsEvaluation(state: BundleState, choice: Choice, flags: ObjectHead | undefined): boolean {
   if (choice.kind !== 'object') return false;
@@ -73,54 +66,74 @@ function lacksVerdict(state: BundleState, keys: Keys): boolean {
 }
 
 /** Undefined when the keys changed under the reading. */
-async function editFor(
-  intake: Intake,
-  state: BundleState,
-  fleet: Fleet,
-  keys: Keys,
-  readAt: number,
-): Promise<Edit | undefined> {
-  const { runtime, workspace, bundle, events } = intake;
+async function verdictOn(intake: Intake, { from, fleet, keys, readAt }: Reading): Promise<Verdict | undefined> {
+  const { runtime, workspace, events } = intake;
+  const state = from.value;
   const choice = chooseDrop(state, keys.objects, events);
-  if (choice.kind === 'deleted') return (draft) => recordDeletion(draft, events, readAt);
-  if (choice.kind === 'missing') return recordAbsence;
-  if (choice.kind === 'nothing' || !needsEvaluation(state, choice, keys.flags)) return () => undefined;
-
-  const [archive, flags] = await Promise.all([
-    keys.announced?.key === choice.key ? keys.announced : fetchArchive(workspace, runtime.drop, choice.key),
-    keys.flags && fetchFlags(runtime.drop, bundle),
-  ]);
+  if (choice.kind === 'deleted') return { record: (draft) => recordDeletion(draft, events, readAt) };
+  if (choice.kind === 'missing') return { record: recordAbsence };
+  if (choice.kind === 'nothing' || !needsEvaluation(state, choice, keys.flags)) return { record: noop };
+  const { archive, flags } =
+    keys.fetched?.archive?.key === choice.key ? keys.fetched : await fetchUpload(intake, choice.key);
   if (archive?.etag !== keys.objects.find(({ key }) => key === choice.key)?.etag || !archive) return undefined;
   return evaluateUpload({ runtime, workspace, fleet, state, readAt, isNewDrop: choice.fresh }, archive, flags);
 }
 
-/**
- * Reads the keys after the state, so that a reading which finds the state unchanged is newer than the last one.
- * Undefined unless it found nothing new.
- */
-async function ingestOnce(
-  intake: Intake,
-  from: BundleSnapshot,
-  fleet: Fleet,
-  isFirst: boolean,
-): Promise<BundleSnapshot | undefined> {
+/** Undefined unless it found nothing new. */
+async function ingestOnce(intake: Intake, reading: Reading): Promise<BundleSnapshot | undefined> {
   const { runtime, bundle, events } = intake;
-  // Where this clock is behind S3's, an event would otherwise seem new at every reading.
-  const readAt = Math.max(runtime.clock.now(), ...events.map(({ at }) => at));
-  const keys = await readKeys(intake, isFirst ? events : []);
+  const { from, fleet, keys, isUnrecorded, isCurrent } = reading;
+  const options = { from, planner: intake.planner, again: intake.again && isUnrecorded };
   if (intake.isRoutine && isQuarantined(from.value, keys.objects, keys.flags))
-    return changeBundle(runtime, bundle, (draft) => selectClusters(draft, fleet), { ...intake, from });
+    return changeBundle(runtime, bundle, (draft) => selectClusters(draft, fleet), options);
   if (intake.defer && lacksVerdict(from.value, keys)) return intake.defer().then(() => from);
-  const edit = await editFor(intake, from.value, fleet, keys, readAt);
-  if (!edit) return undefined;
-
+  const verdict = await verdictOn(intake, reading);
+  if (!verdict) return undefined;
   // A deletion counts even of a drop that is not recorded yet: it voids the reading that is about to record it.
-  const deletes = isFirst && events.some(({ key, removed }) => removed && key.startsWith(bundlePrefix(bundle)));
-
+  const deletes = isUnrecorded && events.some(({ key, removed }) => removed && key.startsWith(bundlePrefix(bundle)));
   const observed = { ingestions: from.value.ingestions, objects: keys.objects, events, fleet, deletes };
-  const record = (draft: BundleState): RecordOutcome => recordUpload(draft, observed, edit);
-  const updated = await changeBundle(runtime, bundle, record, { ...intake, from });
-  return updated.result === 'same' ? updated : undefined;
+  const record = (draft: BundleState): RecordOutcome => recordUpload(draft, observed, verdict.record);
+  const prepare = once(async () => {
+    const [isAsRead] = await Promise.all([isCurrent, verdict.store?.()]);
+    if (!isAsRead) throw new KeysChangedError();
+  });
+  const updated = await changeBundle(runtime, bundle, record, { ...options, prepare });
+  return updated.result === 'same' && (await isCurrent) ? updated : undefined;
+}
+
+/**
+ * Lists the keys after it has read the state, so that a reading which finds the state unchanged is newer than the last
+ * one. What an event has announced is downloaded beside the state, and taken for all that is new until the list says otherwise.
+ */
+async function read(intake: Intake, isFirst: boolean): Promise<Omit<Reading, 'isUnrecorded'>> {
+  const { runtime, bundle, events, listing } = intake;
+  const announced = isFirst ? announcedKey(bundle, events) : undefined;
+  // Where this clock is behind S3's, an event would otherwise seem new at every reading.
+  const now = (): number => Math.max(runtime.clock.now(), ...events.map(({ at }) => at));
+  const startedAt = now();
+  // A drop is judged by the policy and the clusters as they are now, although their own events may still be queued.
+  const [from, known, upload] = await Promise.all([
+    readBundle(runtime, bundle),
+    isFirst && events.length > 0 ? runtime.fleet.refresh() : runtime.fleet.read().then(({ value }) => value),
+    announced ? fetchUpload(intake, announced) : undefined,
+  ]);
+  const { fleetCounter } = from.value;
+  const fleet = known.counter < fleetCounter ? await catchUpFleet(runtime, fleetCounter) : known;
+  const expected = expectedKeys(from.value, upload);
+  const readAt = expected ? startedAt : now();
+  const listed = readKeys(intake, from.value, isFirst ? listing : undefined);
+  const keys = expected ?? (await listed);
+  // A list that fails is made again in the next round.
+  return {
+    from,
+    fleet,
+    readAt,
+    keys,
+    isCurrent: listed.then(
+      (found) => areSame(found, keys),
+      () => false,
+    ),
+  };
 }
 
 /**
@@ -128,18 +141,14 @@ async function ingestOnce(
  * of quick drops A, B and A, the last one's event may have been handled before B was recorded.
  */
 export async function ingestBundle(intake: Intake): Promise<BundleSnapshot> {
-  const { runtime, bundle, events } = intake;
-  const lastFleet = async (): Promise<Fleet> => (await runtime.fleet.read()).value;
-  for (let round = 0; round < MAX_ROUNDS; round++) {
-    // A drop is judged by the policy and the clusters as they are now, although their own events may still be queued.
-    const [from, read] = await Promise.all([
-      readBundle(runtime, bundle),
-      round === 0 && events.length > 0 ? runtime.fleet.refresh() : lastFleet(),
-    ]);
-    const { fleetCounter } = from.value;
-    const fleet = read.counter < fleetCounter ? await catchUpFleet(runtime, fleetCounter) : read;
-    const settled = await ingestOnce({ ...intake, again: intake.again && round === 0 }, from, fleet, round === 0);
-    if (settled) return settled;
+  for (let round = 0, isUnrecorded = true; round < MAX_ROUNDS; round++) {
+    try {
+      const settled = await ingestOnce(intake, { ...(await read(intake, round === 0)), isUnrecorded });
+      if (settled) return settled;
+      isUnrecorded = false;
+    } catch (error) {
+      if (!(error instanceof KeysChangedError)) throw error;
+    }
   }
-  throw new Error(`The keys of bundle ${bundle} kept changing while they were read`);
+  throw new Error(`The keys of bundle ${intake.bundle} kept changing while they were read`);
 }

@@ -20,7 +20,8 @@ import {
 import { type ObjectHead, type Readable, type StoredObject, TooLargeError } from '../../ports/store.ts';
 import type { JobContext } from '../runtime/runtime.ts';
 import type { Workspace } from '../runtime/workspace.ts';
-import { admit, checkSignatures, storeRevision } from './admit.ts';
+import type { Admitted, RevisionContent } from './admit.ts';
+import { admit, checkSignatures, contentOf, storeSource } from './admit.ts';
 import { promotedSource, refuseMovedPins } from './promoted-upload.ts';
 
 const MAX_FLAGS_BYTES = 3 * 2 ** 20;
@@ -50,10 +51,20 @@ interface Context extends JobContext {
   isNewDrop: boolean;
 }
 
-type Content = Pick<Revision, 'digest' | 'source' | 'outline' | 'warnings' | 'writes'>;
+type Content = RevisionContent & Pick<Revision, 'writes'>;
+
+export interface Verdict {
+  record(draft: BundleState): void;
+  /** Stores what the verdict refers to. It has to end before the state is written. */
+  store?(): Promise<void>;
+}
 
 /** Null when it is the content of the revision that the bundle is already at. */
-async function contentOf(context: Context, archive: StoredObject, flags?: StoredObject): Promise<Content | null> {
+async function newRevisionOf(
+  context: Context,
+  archive: StoredObject,
+  flags?: StoredObject,
+): Promise<{ content: Content; admitted: Admitted } | null> {
   const { runtime, workspace, fleet, state, isNewDrop } = context;
   const { bundle: name } = state;
   await checkSignatures(runtime.drop, grantIn(fleet, name), [archive, flags]);
@@ -63,7 +74,7 @@ async function contentOf(context: Context, archive: StoredObject, flags?: Stored
   refuseMovedPins(archive, admitted);
   const current = currentRevision(state);
   if (current?.digest !== admitted.digest)
-    return { ...(await storeRevision(context, admitted)), writes: newWrites(state, archive, flags) };
+    return { admitted, content: { ...(await contentOf(context, admitted)), writes: newWrites(state, archive, flags) } };
   workspace.share(current.source, admitted.opened, admitted.remotes);
   return null;
 }
@@ -83,27 +94,27 @@ function accept(draft: BundleState, { etag, flagsEtag, readAt }: Drop, content: 
   moveHead(draft, { revision: number, epoch: Math.max(epoch, draft.counter) + 1, removal: null });
 }
 
-/** Judges a dropped object with its flags, and returns the edit that records the verdict. A refusal changes no target. */
-export async function evaluateUpload(
-  context: Context,
-  archive: Fetched,
-  flags: Fetched | undefined,
-): Promise<(draft: BundleState) => void> {
+/** Judges a dropped object with its flags. A refusal changes no target. */
+export async function evaluateUpload(context: Context, archive: Fetched, flags: Fetched | undefined): Promise<Verdict> {
   const drop = dropOf(archive, flags?.etag ?? null, context.readAt);
   try {
-    const content = await contentOf(context, whole(archive), flags && whole(flags));
+    const made = await newRevisionOf(context, whole(archive), flags && whole(flags));
+    const content = made?.content ?? null;
     const changes = content ? versionChanges(currentRevision(context.state)?.source, content.source) : [];
-    return (draft) => {
+    const record = (draft: BundleState): void => {
       noteAcceptance(draft, drop);
       draft.drop = drop;
       draft.resolution = nextResolution(draft.resolution, drop, changes, context.isNewDrop);
       accept(draft, drop, content);
     };
+    return made
+      ? { record, store: () => storeSource(context.runtime.state, made.content.source, made.admitted) }
+      : { record };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     // A refused upload may put off the expiry of what runs, but can't give it one, or take it away.
     const { expiresAt } = context.state.drop ?? {};
     const refused = { ...drop, expiresAt: expiresAt && (drop.expiresAt ?? expiresAt) };
-    return (draft) => Object.assign(draft, { drop: refused, refusal: refusalFor(error) });
+    return { record: (draft) => Object.assign(draft, { drop: refused, refusal: refusalFor(error) }) };
   }
 }

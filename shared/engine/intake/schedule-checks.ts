@@ -1,4 +1,4 @@
-import { noop } from 'es-toolkit';
+import { partition, sum } from 'es-toolkit';
 import {
   answerOf,
   type BundleState,
@@ -6,12 +6,11 @@ import {
   suspensionOf,
   targetsOf,
 } from '../../model/state/bundle-state.ts';
-import { ifDamaged } from '../../model/state/checked-reader.ts';
-import type { Command } from '../../model/state/messages.ts';
+import type { CheckMessage } from '../../model/state/messages.ts';
 import { reachedBy } from '../../model/state/order.ts';
+import type { Queues } from '../../ports/queue.ts';
+import { enclose } from '../queue/envelopes.ts';
 import { send } from '../queue/send.ts';
-import type { Runtime } from '../runtime/runtime.ts';
-import { collectGarbage } from './collect-garbage.ts';
 
 function isWatched(state: BundleState, target: BundleTarget): boolean {
   if (target.damage) return true;
@@ -22,21 +21,36 @@ function isWatched(state: BundleState, target: BundleTarget): boolean {
   return isActive && answer !== undefined && !answer.finished && !suspensionOf(state, target);
 }
 
+/** The size is counted in objects. */
+const CHECKED_TOGETHER = { count: 500, bytes: 10_000 };
+
+export interface Check {
+  message: CheckMessage;
+  objects: number;
+}
+
 /**
  * On the schedule every target is checked. After a change of clusters or policy, only those that are held up get
  * another look, since the change may be what they were waiting for.
  */
-export async function scheduleTargetChecks(runtime: Runtime, state: BundleState, scheduled: boolean): Promise<void> {
+export function checksFor(state: BundleState, scheduled: boolean): Check[] {
   const isHeldUp = (target: BundleTarget): boolean => ['Failed', 'Blocked'].includes(target.report?.status.phase ?? '');
-  const checks = targetsOf(state)
+  return targetsOf(state)
     .filter((target) => isWatched(state, target) && (scheduled || isHeldUp(target)))
-    .map(({ cluster, release, report, damage }): Command => {
+    .map(({ cluster, release, report, damage }) => {
       const check = { type: 'check', bundle: state.bundle, cluster, release, ...reachedBy(report) } as const;
       // No target stays in `Pending`, so one whose state has been restored reports again.
       const known = damage ? 'Pending' : report?.status.phase;
-      return scheduled ? { ...check, cause: 'schedule', known } : { ...check, cause: 'wake' };
+      const message: CheckMessage = scheduled ? { ...check, cause: 'schedule', known } : { ...check, cause: 'wake' };
+      return { message, objects: sum(Object.values(report?.status.counts ?? {})) };
     });
-  await send(runtime.queues, checks);
-  // What a damaged target refers to is not known, so nothing is collected. Its own check reports it.
-  if (scheduled) await collectGarbage(runtime, state).catch(ifDamaged(noop));
+}
+
+/** A cluster's `Ready` targets are checked together. Any other may have to be rendered, which can take long or crash. */
+export function sendChecks(queues: Queues, checks: Check[]): Promise<void> {
+  const sizes = new Map(checks.map(({ message, objects }) => [message, objects]));
+  const [ready, others] = partition([...sizes.keys()], ({ known }) => known === 'Ready');
+  const byCluster = [...Map.groupBy(ready, ({ cluster }) => cluster).values()];
+  const envelopes = byCluster.flatMap((each) => enclose(each, CHECKED_TOGETHER, (message) => sizes.get(message) ?? 0));
+  return send(queues, [...others, ...envelopes]);
 }

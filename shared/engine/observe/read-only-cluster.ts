@@ -1,5 +1,6 @@
 import type { Clock } from '../../ports/clock.ts';
 import type { Cluster } from '../../ports/cluster.ts';
+import { wrapCalls } from '../../ports/cluster.ts';
 import { isFault } from '../../ports/cluster-error.ts';
 
 const PAUSES_MS = [20, 100, 300];
@@ -24,15 +25,8 @@ export function readOnlyView(cluster: Cluster, clock: Clock): Cluster {
     return request();
   }
   return {
-    discover: (options) => retry(() => cluster.discover(options)),
-    version: () => retry(() => cluster.version()),
-    get: (ref) => retry(() => cluster.get(ref)),
-    getMetadata: (ref) => retry(() => cluster.getMetadata(ref)),
-    list: (query) => retry(() => cluster.list(query)),
-    listMetadata: (query) => retry(() => cluster.listMetadata(query)),
+    ...wrapCalls(cluster, retry),
     apply: (manifest, options) => retry(() => cluster.apply(manifest, { ...options, dryRun: true })),
-    validateCreate: (manifest) => retry(() => cluster.validateCreate(manifest)),
-    kubeconfig: () => cluster.kubeconfig(),
     mergePatch: (ref, patch, options) => retry(() => cluster.mergePatch(ref, patch, { ...options, dryRun: true })),
     delete: readOnly,
   };

@@ -136,6 +136,7 @@ async function renderAnew(
     inputs,
     prepared: keepingGeneratedValues(context, settings, prepared, isRecovered),
     occasion,
+    isLikelyMiss: context.isFirstToRender,
   };
   const cached = await cachedRender(runtime.renders, { ...request, context: rendering });
   const { isUpgrade, revision: releaseRevision } = rendering;

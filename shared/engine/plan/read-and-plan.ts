@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { concernedBy } from '../../core/plan/concerned-siblings.ts';
 import { usersByObject } from '../../core/plan/dependants.ts';
 import { exclusiveValuesOf } from '../../core/plan/exclusive-values.ts';
 import { makePlan } from '../../core/plan/make-plan.ts';
@@ -16,6 +17,7 @@ import { verifyDrift } from '../observe/verify-drift.ts';
 import { readNeighbour } from '../state/target-document.ts';
 import type { TargetContext } from '../targets/target-context.ts';
 import { asPlanned, objectReaderOf } from './referenced-objects.ts';
+import { narrowSiblings } from './sibling-index.ts';
 import { siblingObjects } from './sibling-objects.ts';
 
 type Readers = { [T in ReadType]: (query: Query<T>) => Promise<Answer<T>> };
@@ -51,8 +53,14 @@ function readersFor(
     metadata: ({ release, objects }) => observe(cluster, discovery, release, objects),
     drift: (observed) => verifyDrift({ ...options, cluster }, observed),
     inheritedInventory: (release) => inheritedInventory(context, siblings, release),
-    siblings: () =>
-      siblingObjects({ ...context, readObject: asPlanned(objectReaderOf(context), desiredState.objects) }, siblings),
+    async siblings(query) {
+      const planned = desiredState.objects.map(({ id }) => id);
+      const concerned = await narrowSiblings(context, siblings, (index) => concernedBy(index, query, planned));
+      return siblingObjects(
+        { ...context, readObject: asPlanned(objectReaderOf(context), desiredState.objects) },
+        concerned,
+      );
+    },
     namespace: (ref) =>
       cluster.getMetadata(ref).then((live) => (live ? 'present' : 'absent'), onFault(['forbidden'], 'forbidden')),
     podUsers: (namespace) => listPods(cluster, namespace).then(usersByObject, onFault(['transient'], null)),

@@ -41,7 +41,9 @@ async function mayAwaitUs({ runtime, target }: TargetContext, holder: Target): P
 /** Waits for a release of the same revision to write what it holds, so that no new chart is deployed with old values. */
 export function afterSiblings(context: TargetContext, order: Order<DeployGoal>): ObjectReader {
   const { runtime, target, cluster } = context;
-  const siblings = new Set(order.goal.siblings.releases.map(({ name }) => name));
+  const siblings = new Set(
+    order.goal.siblings.releases.flatMap(({ name, unchangedSince }) => (unchangedSince ? [] : name)),
+  );
   return async (ref) => {
     const live = await cluster.get(ref);
     const holders = live ? otherHolders(live.metadata, target.release).filter((name) => siblings.has(name)) : [];

@@ -15,14 +15,21 @@ import { readNeighbour } from '../state/target-document.ts';
 import type { TargetContext } from '../targets/target-context.ts';
 import { prepareRelease, renderWithoutLookup, reuseRender } from './choose-render.ts';
 
-async function renderOf(context: TargetContext, siblings: Siblings, release: string): Promise<StoredRender> {
+type Sibling = Siblings['releases'][number];
+
+async function renderOf(
+  context: TargetContext,
+  siblings: Siblings,
+  { name: release, unchangedSince }: Sibling,
+): Promise<StoredRender> {
   const { runtime, bundle, target, cluster } = context;
   const sibling = await readNeighbour(runtime.state, target, release);
   const { desired } = sibling;
   const hasThisSource =
     desired?.siblings.source.archive.key === siblings.source.archive.key &&
     isEqual(desired.siblings.labels, siblings.labels);
-  const there = await reuseRender(context, hasThisSource ? desired : null);
+  const isUnchanged = desired?.bundle === bundle && sibling.orders[bundle]?.sequence === (unchangedSince ?? -1);
+  const there = await reuseRender(context, hasThisSource || isUnchanged ? desired : null);
   if (there) return there.render;
 
   const { prepared, inputs } = await prepareRelease(context, siblings, release, [desired]);
@@ -33,6 +40,15 @@ async function renderOf(context: TargetContext, siblings: Siblings, release: str
   // A volatile chart's own render has to wait until its dependencies are there for `lookup` to find.
   if (prepared.volatile || !prepared.readsCluster || context.isPreview) return renderWithoutLookup(prepared, rendering);
   return (await cachedRender(runtime.renders, { bundle, inputs, prepared, context: rendering, occasion: null })).render;
+}
+
+export async function resolveSibling(
+  context: TargetContext,
+  siblings: Siblings,
+  sibling: Sibling,
+): Promise<DesiredState> {
+  const [render, discovery] = await Promise.all([renderOf(context, siblings, sibling), context.cluster.discover()]);
+  return resolveObjects(render, { namespace: sibling.namespace }, discovery);
 }
 
 /**
@@ -47,8 +63,9 @@ export async function resolveSiblings(
   if (!siblings || siblings.releases.length === 0) return new Map();
   const discovery = await context.cluster.discover();
   const budget = new SizeBudget('siblings');
-  const resolveOne = async ({ name, namespace }: Siblings['releases'][number]): Promise<[string, DesiredState][]> => {
-    const render = await renderOf(context, siblings, name).catch((error) => {
+  const resolveOne = async (sibling: Sibling): Promise<[string, DesiredState][]> => {
+    const { name, namespace } = sibling;
+    const render = await renderOf(context, siblings, sibling).catch((error) => {
       if (!renderable || !lacksReference(error)) throw error;
     });
     if (!render) return [];

@@ -13,8 +13,8 @@ function isReadyFor(dependency: Target, { bundle, revision, goal }: Order<Deploy
   const order = currentOrder(dependency);
   if (order?.goal.kind === 'remove') return order.goal.keep;
   if (order?.goal.kind !== 'deploy' || statusOf(dependency, order).phase !== 'Ready') return false;
-  const isSibling = order.bundle === bundle && goal.siblings.releases.some(({ name }) => name === dependency.release);
-  return !isSibling || order.revision >= revision || order.goal.rollback;
+  const sibling = order.bundle === bundle && goal.siblings.releases.find(({ name }) => name === dependency.release);
+  return !sibling || order.revision >= revision || order.sequence === sibling.unchangedSince || order.goal.rollback;
 }
 
 /** On a rebuilt cluster, a release that has yet to notice still believes that it is ready. */

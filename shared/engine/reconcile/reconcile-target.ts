@@ -9,7 +9,7 @@ import {
 } from '../../core/reconcile/next-action.ts';
 import { isPlanningError } from '../../core/reconcile/obstacle.ts';
 import { applyEvent, callsForReplan, type TargetEvent } from '../../core/reconcile/target-machine.ts';
-import type { TargetId } from '../../model/state/order.ts';
+import type { Order, TargetId } from '../../model/state/order.ts';
 import type { Target } from '../../model/state/target.ts';
 import { send } from '../queue/send.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -25,7 +25,9 @@ import { readOrRecover } from './recover-target.ts';
 const MAX_ATTEMPTS = 8;
 
 function observe(attempt: Attempt, target: Target, action: Action): Promise<TargetEvent | undefined> {
-  return observeFor(action, () => createTargetContext({ ...attempt, target, bundle: target.owner ?? '' }));
+  const { runtime, sharedLists: clusters = runtime.clusters, trigger } = attempt;
+  const parts = { ...attempt, runtime: { ...runtime, clusters }, isFirstToRender: trigger.isGiven !== undefined };
+  return observeFor(action, () => createTargetContext({ ...parts, target, bundle: target.owner ?? '' }));
 }
 
 /** A plan has looked at the cluster, and so answers the late writes that were known when it began. */
@@ -41,7 +43,7 @@ async function repairMeanwhile(attempt: Attempt): Promise<void> {
   const desired = repairableMeanwhile(target);
   if (!desired) return;
   try {
-    const event = await observe(attempt, target, { kind: 'repair', desired });
+    const event = await observe({ ...attempt, sharedLists: undefined }, target, { kind: 'repair', desired });
     await commit({ ...attempt, snapshot }, withLateCheck(event, target));
   } catch (error) {
     if (!isPlanningError(error)) throw error;
@@ -77,25 +79,30 @@ async function tryReconcile(attempt: Attempt): Promise<boolean> {
   return !event || !callsForReplan(event);
 }
 
+/** What an attempt begins with. `orders` are those that the target has lost. */
+type Reading = Pick<Attempt, 'snapshot' | 'fleet' | 'sharedLists'> & { orders: Order[] };
+
+async function read(runtime: Runtime, id: TargetId, trigger: Trigger): Promise<Reading> {
+  const [found, fleet] = await Promise.all([readOrRecover(runtime, id, trigger), runtime.fleet.read()]);
+  return { ...found, fleet: fleet.value };
+}
+
 /** Takes a target as far towards its latest order as planning can: to a started run, or to the reason why not. */
 export async function reconcileTarget(
   runtime: Runtime,
   workspace: Workspace,
   id: TargetId,
   trigger: Trigger,
+  first?: Reading,
 ): Promise<void> {
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-    const [{ snapshot, orders: lost }, fleet] = await Promise.all([
-      readOrRecover(runtime, id, trigger),
-      runtime.fleet.read(),
-    ]);
+    const { orders: lost, ...reading } = (attempt === 0 && first) || (await read(runtime, id, trigger));
     // After the first attempt, an order that is already in the state is no repeat: this very call put it there.
     const asked = trigger.orders.filter(
-      ({ bundle, sequence }) => attempt === 0 || snapshot.value.orders[bundle]?.sequence !== sequence,
+      ({ bundle, sequence }) => attempt === 0 || reading.snapshot.value.orders[bundle]?.sequence !== sequence,
     );
     const orders = [...asked, ...lost];
-    if (await tryReconcile({ runtime, workspace, fleet: fleet.value, trigger: { ...trigger, orders }, snapshot }))
-      return;
+    if (await tryReconcile({ runtime, workspace, ...reading, trigger: { ...trigger, orders } })) return;
   }
   throw new Error(`The state of ${id.cluster}/${id.release} kept changing while it was planned`);
 }

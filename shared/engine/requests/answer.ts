@@ -28,7 +28,7 @@ import { prepareHotfix } from './hotfix.ts';
 import { queries } from './queries.ts';
 import type { Asked } from './uploaded.ts';
 
-type Options = Pick<BundleOptions, 'again' | 'dispatch'> & { workspace: Workspace; events: KeyEvent[] };
+type Options = Pick<BundleOptions, 'again' | 'planner'> & { workspace: Workspace; events: KeyEvent[] };
 type Made = RequestKey & { write: Write; by: Actor };
 type Answer = { message: string; sequence: number; revision?: number; data: unknown };
 

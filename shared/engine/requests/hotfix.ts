@@ -7,7 +7,7 @@ import { flagsKey } from '../../model/api/bucket-keys.ts';
 import type { RequestBody } from '../../model/api/request.ts';
 import { inputError } from '../../model/problems/problem.ts';
 import type { RolloutPosition, Write } from '../../model/state/bundle-state.ts';
-import { admit, storeRevision } from '../intake/admit.ts';
+import { admit, contentOf, storeSource } from '../intake/admit.ts';
 import { type Asked, readUploaded } from './uploaded.ts';
 
 type Body = RequestBody<'hotfix'>;
@@ -42,8 +42,10 @@ export async function prepareHotfix(asked: Asked, head: RolloutPosition, body: B
   const flags = edit ? withEdit(state.bundle, running.flags, clusters, edit) : running.flags;
   const input = { ...running, flags, archive: upload ?? running.archive };
   const admitted = await admit(workspace, fleet, input, upload ? undefined : base.source);
+  const content = await contentOf(asked, admitted);
+  await storeSource(asked.runtime.state, content.source, admitted);
   return {
-    ...(await storeRevision(asked, admitted)),
+    ...content,
     writes: [write],
     etag: upload?.etag ?? base.etag,
     flagsEtag: base.flagsEtag,

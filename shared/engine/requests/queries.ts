@@ -3,6 +3,7 @@ import pMap from 'p-map';
 import { findCluster } from '../../config/fleet/fleet.ts';
 import { compareRenders, type PlacedRender } from '../../core/diff/compare-renders.ts';
 import { imagesIn } from '../../core/manifests/images.ts';
+import { catchUp } from '../../core/reconcile/unchanged-revisions.ts';
 import { settingsAt } from '../../core/rollout/cluster-releases.ts';
 import { historyEntryOf } from '../../core/rollout/history.ts';
 import type { RequestBody } from '../../model/api/request.ts';
@@ -25,7 +26,10 @@ import { type Asked, readUploaded } from './uploaded.ts';
 async function ownTarget({ runtime, state }: Asked, id: TargetId): Promise<Target> {
   const known =
     Object.hasOwn(state.slots, targetName(id)) && (await readDocument(runtime.state, targetDocument(id))).value;
-  if (known && known.owner === state.bundle) return known;
+  if (known && known.owner === state.bundle) {
+    catchUp(known, state.bundle, state.slots[targetName(id)]?.unchanged);
+    return known;
+  }
   const message = `bundle ${state.bundle} has not deployed release ${id.release} to cluster ${id.cluster}`;
   throw inputError('UnknownTarget', message);
 }

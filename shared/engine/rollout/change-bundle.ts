@@ -6,6 +6,7 @@ import { rolloutTimers } from '../../core/rollout/timers.ts';
 import type { BundleStatus } from '../../model/api/status.ts';
 import { mask } from '../../model/masking/mask.ts';
 import { allEnded } from '../../model/problems/collect-problems.ts';
+import type { BundleTarget } from '../../model/state/bundle-state.ts';
 import { type BundleState, hasAnswered, targetsOf } from '../../model/state/bundle-state.ts';
 import type { OrderMessage, TickMessage } from '../../model/state/messages.ts';
 import { send } from '../queue/send.ts';
@@ -22,7 +23,16 @@ export interface BundleOptions {
   /** The timers that led here. */
   ticks?: TickMessage[];
   /** Takes the orders to their targets, in place of the queue. */
-  dispatch?(orders: OrderMessage[]): Promise<void>;
+  planner?: Planner | undefined;
+  /** What has to end well before the state is written. */
+  prepare?(): Promise<void>;
+}
+
+export interface Planner {
+  /** Whether it would begin on this many orders while the state that gives them is still being written. */
+  startsEarly(orders: number): boolean;
+  /** With `isGiven`, the orders change nothing until that has come true. */
+  dispatch(orders: OrderMessage[], isGiven?: Promise<boolean>): Promise<void>;
 }
 
 /** The one way a bundle changes: edit its state by conditional write, then send its orders and publish its status. */
@@ -30,7 +40,7 @@ export async function changeBundle<R>(
   runtime: ConductorRuntime,
   bundle: string,
   change: (draft: BundleState) => R,
-  { from, again, ticks, dispatch = (orders) => send(runtime.queues, orders) }: BundleOptions = {},
+  { from, again, ticks, planner, prepare }: BundleOptions = {},
 ): Promise<Updated<BundleState, R> & BundleSnapshot> {
   const { drop, clock, queues, notifier, log } = runtime;
   const now = clock.now();
@@ -48,17 +58,39 @@ export async function changeBundle<R>(
     published = snapshot.published;
     return snapshot;
   };
-  const updated = await updateDocument(runtime, bundleDocument(bundle), edit, { from, read });
+  const dueIn = (state: BundleState, before: BundleStatus): BundleTarget[] =>
+    targetsOf(state).filter((target) => (again || target.sequence > before.sequence) && !hasAnswered(target));
+  const written = Promise.withResolvers<BundleState | undefined>();
+  const dispatched = new Set<BundleState>();
+  const beforeWrite = async (draft: BundleState, [before]: [BundleStatus, R]): Promise<void> => {
+    const [preparing, due] = [prepare?.(), dueIn(draft, before)];
+    if (dispatched.size === 0 && planner?.startsEarly(due.length)) {
+      dispatched.add(draft);
+      void planner.dispatch(
+        ordersFor(draft, due),
+        written.promise.then((state) => state === draft),
+      );
+    }
+    await preparing;
+  };
+  const updating = updateDocument(runtime, bundleDocument(bundle), edit, { from, read, beforeWrite });
+  written.resolve(
+    updating.then(
+      ({ value }) => value,
+      () => undefined,
+    ),
+  );
+  const updated = await updating;
   const { value: state, changed } = updated;
   const [before, result] = updated.result;
   if (state.counter === 0) return { ...updated, result, published };
 
   const status = summarize(state, now);
-  const due = targetsOf(state).filter((target) => (again || target.sequence > before.sequence) && !hasAnswered(target));
+  const orders = dispatched.has(state) ? [] : ordersFor(state, dueIn(state, before));
   const notices = changed ? noticesBetween(before, status) : [];
   for (const { type, ...fields } of notices) log.info(type, fields);
   await allEnded([
-    dispatch(ordersFor(state, due)),
+    planner ? planner.dispatch(orders) : send(queues, orders),
     (changed || again) && publishStatus(drop, status, updated.text, published),
     send(queues, rolloutTimers(before, status, now, { ticks, again })),
     notices.length > 0 && notifier.publish(notices.map(mask)),

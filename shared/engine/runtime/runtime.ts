@@ -9,6 +9,7 @@ import type { PublicStore, Store } from '../../ports/store.ts';
 import type { Log, Notifier } from '../../ports/telemetry.ts';
 import type { RenderStore } from '../../render/cache/render-store.ts';
 import type { Snapshot } from '../state/document.ts';
+import type { WarmIndexes } from './warm-indexes.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Everything outside the process that a function touches. Each function is given only the parts it uses. */
@@ -32,6 +33,7 @@ export interface Ports {
 /** The ports, and what a warm instance keeps from one invocation to the next. functions/root makes it. */
 export interface Runtime extends Ports {
   renders: RenderStore;
+  siblingIndexes: WarmIndexes;
   /** Their values are shared: read-only. */
   fleet: { read(): Promise<Snapshot<Fleet>>; refresh(): Promise<Fleet> };
   queueReport(order: Order, report: Masked<Report>): Promise<void>;

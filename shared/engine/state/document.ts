@@ -100,6 +100,8 @@ export interface UpdateOptions<T, R> {
   from?: Snapshot<T>;
   /** For a document that takes more than `readDocument`. */
   read?(): Promise<Snapshot<T>>;
+  /** The write waits for this, and is given up if it throws. */
+  beforeWrite?(value: T, result: R): Promise<unknown>;
   /** Reads what will be needed once the write is done, so that the two round trips overlap. The write may yet fail. */
   meanwhile?(value: T, result: R): Promise<unknown>;
 }
@@ -112,7 +114,7 @@ export async function updateDocument<T extends Versioned, R>(
   { state, clock }: Context,
   document: Document<T>,
   change: (draft: T) => R,
-  { from, read = () => readDocument(state, document), meanwhile }: UpdateOptions<T, R> = {},
+  { from, read = () => readDocument(state, document), beforeWrite, meanwhile }: UpdateOptions<T, R> = {},
 ): Promise<Updated<T, R>> {
   const writeId = newId(clock);
   let before = from ?? (await read());
@@ -126,6 +128,7 @@ export async function updateDocument<T extends Versioned, R>(
     value.writes = [writeId, ...value.writes].slice(0, WRITES_REMEMBERED);
     const text = textOf(value, content);
     const options = { expect: before.etag, metadata: document.metadata?.(value), contentType: 'application/json' };
+    await beforeWrite?.(value, result);
     const [write] = await Promise.allSettled([state.put(document.key, text, options), meanwhile?.(value, result)]);
     if (write.status === 'fulfilled') return { value, text, etag: write.value, result, changed: true };
     if (!(write.reason instanceof WriteConflictError) || attempt === MAX_ATTEMPTS) throw write.reason;

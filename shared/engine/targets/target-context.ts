@@ -18,6 +18,8 @@ export interface TargetContext extends JobContext {
   cluster: Cluster;
   /** Nothing that is rendered for it may be stored. */
   isPreview?: true;
+  /** Its order has only just been made, so a render that it lacks is unlikely to be in the cache. */
+  isFirstToRender?: boolean;
   /** For references, in place of the cluster as it is. */
   readObject?: ObjectReader;
   /** A preview of this target may do without a ConfigMap or Secret. */

@@ -1,23 +1,22 @@
-import { attempt, Semaphore } from 'es-toolkit';
+import { attempt, limitAsync, Semaphore } from 'es-toolkit';
 import { type BucketEvent, parseNotification } from '../../core/intake/bucket-events.ts';
-import type { Trigger } from '../../core/reconcile/next-action.ts';
+import { triggerOf } from '../../core/reconcile/next-action.ts';
+import type { CheckMessage, VisitMessage } from '../../model/state/messages.ts';
 import { type RenderMessage, renderMessageSchema } from '../../model/state/messages.ts';
 import type { BatchHandler } from '../../ports/queue.ts';
 import { reportBadKey } from '../intake/bad-key.ts';
-import { deleteExpiredKeys } from '../intake/delete-expired.ts';
-import { expireIfRemoved } from '../intake/expire-bundle.ts';
-import { ingestBundle } from '../intake/ingest-bundle.ts';
-import { awaitsRetry, retryIfDue } from '../intake/quarantine.ts';
-import { scheduleTargetChecks } from '../intake/schedule-checks.ts';
 import { consume, type Job, messageParser, ofType } from '../queue/batch.ts';
+import { enclosedIn } from '../queue/envelopes.ts';
 import { send } from '../queue/send.ts';
 import { reconcileTarget } from '../reconcile/reconcile-target.ts';
 import { answerRequest } from '../requests/answer.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { sharedWorkspaces } from '../runtime/shared-workspaces.ts';
 import type { Workspace } from '../runtime/workspace.ts';
+import { checkCluster } from './check-cluster.ts';
 import { fanOutToBundles } from './drift.ts';
 import { inPlacePlanner } from './plan-in-place.ts';
+import { reconcileBundle, reconcileBundles } from './reconcile-bundle.ts';
 import { giveUpOn } from './render-dead-letters.ts';
 
 type RenderWork = RenderMessage | BucketEvent;
@@ -29,8 +28,12 @@ function parse(body: string): RenderWork[] {
   return parseNotification(json) ?? parseOwn(body);
 }
 
+type Envelope = (VisitMessage | CheckMessage) & { others: unknown[] };
+const isEnvelope = (work: RenderWork): work is Envelope => 'others' in work;
+
 /** Messages about one bundle, or one target, mean the same thing however many there are. */
 function subjectOf(work: RenderWork): string {
+  if (isEnvelope(work)) return `envelope ${JSON.stringify(work)}`;
   switch (work.type) {
     case 'bundle-key':
     case 'visit':
@@ -55,60 +58,27 @@ function workspaceOf(work: RenderWork): string {
   return work.type === 'check' ? `release ${work.release}` : subjectOf(work);
 }
 
-function triggerOf({ messages, again }: Job<RenderWork>): Trigger {
-  const checks = ofType(messages, 'check');
-  return {
-    orders: ofType(messages, 'order').map(({ order }) => order),
-    causes: checks.map(({ cause }) => cause),
-    known: checks.flatMap(({ known }) => known ?? []),
-    senders: [
-      ...ofType(messages, 'order').map(({ order, reached }) => ({ bundle: order.bundle, reached })),
-      ...checks.flatMap(({ bundle, reached }) => (bundle ? { bundle, reached } : [])),
-    ],
-    attempt: Math.max(0, ...checks.map(({ attempt = 0 }) => attempt)),
-    again,
-    afterDeadLetter: checks.some(({ afterDeadLetter }) => afterDeadLetter),
-  };
-}
-
-async function reconcileBundle(
-  runtime: Runtime,
-  workspace: Workspace,
-  bundle: string,
-  job: Job<RenderWork>,
-): Promise<void> {
-  const [requests, events] = [ofType(job.messages, 'visit'), ofType(job.messages, 'bundle-key')];
-  const isKeyless = events.length === 0 && requests.every(({ keyless }) => keyless);
-  if (isKeyless && (await expireIfRemoved(runtime, bundle))) return;
-  const scheduled = requests.some((request) => request.scheduled);
-  const again = scheduled || job.again;
-  const isRoutine = events.length === 0 && !requests.some(({ afterDeadLetter }) => afterDeadLetter);
-  // An upload that no event announced may have no verdict because it kills the function, so it gets a batch of its own.
-  const readAlone = (): Promise<void> =>
-    send(runtime.queues, [{ isolate: true, type: 'visit', bundle, scheduled: false }]);
-  const defer = isRoutine && !job.again ? readAlone : undefined;
-  await using planner = inPlacePlanner(runtime, workspace, again);
-  const intake = { runtime, workspace, bundle, events, again, isRoutine, defer, dispatch: planner.dispatch };
-  const { value: state } = await ingestBundle(intake);
-  if (isRoutine && awaitsRetry(state)) await retryIfDue(runtime, state);
-  if (requests.length > 0) await scheduleTargetChecks(runtime, state, scheduled);
-  if (scheduled) await deleteExpiredKeys(runtime, state);
-}
-
 async function handle(runtime: Runtime, workspace: Workspace, job: Job<RenderWork>): Promise<void> {
-  const { first, again } = job;
+  const { first, messages, again } = job;
   switch (first.type) {
     case 'bundle-key':
-    case 'visit':
-      return reconcileBundle(runtime, workspace, first.bundle, job);
+    case 'visit': {
+      const [visits, events] = [ofType(messages, 'visit'), ofType(messages, 'bundle-key')];
+      return reconcileBundle(runtime, workspace, { bundle: first.bundle, visits, events, again });
+    }
     case 'order':
     case 'check':
-      return reconcileTarget(runtime, workspace, first, triggerOf(job));
+      return reconcileTarget(
+        runtime,
+        workspace,
+        first,
+        triggerOf(ofType(messages, 'order'), ofType(messages, 'check'), again),
+      );
     case 'request-key':
     case 'lost-request': {
       await using planner = inPlacePlanner(runtime, workspace, again);
-      const events = ofType(job.messages, 'request-key');
-      return await answerRequest(runtime, first, { workspace, again, events, dispatch: planner.dispatch });
+      const events = ofType(messages, 'request-key');
+      return await answerRequest(runtime, first, { workspace, again, events, planner });
     }
     case 'bad-key':
       return reportBadKey(runtime, first.key, first.name);
@@ -127,10 +97,21 @@ export function renderWorker(runtime: Runtime): BatchHandler {
   const largeTurns = new Semaphore(1);
   return (...batch) => {
     const inWorkspace = sharedWorkspaces(runtime, largeTurns);
+    // Each holds many bundles' states in memory.
+    const reconcileInTurn = limitAsync((visits: VisitMessage[]) => reconcileBundles(runtime, inWorkspace, visits), 1);
+    const open = (envelope: Envelope, again: boolean): Promise<void> => {
+      if (again) return send(runtime.queues, enclosedIn(envelope));
+      return envelope.type === 'visit'
+        ? reconcileInTurn(enclosedIn(envelope))
+        : checkCluster(runtime, inWorkspace, enclosedIn(envelope));
+    };
     return consume<RenderWork>(batch, runtime, {
       parse,
       subjectOf,
-      handle: (job) => inWorkspace(workspaceOf(job.first), (workspace) => handle(runtime, workspace, job)),
+      handle: (job) =>
+        isEnvelope(job.first)
+          ? open(job.first, job.again)
+          : inWorkspace(workspaceOf(job.first), (workspace) => handle(runtime, workspace, job)),
       giveUp: (message, problem) => giveUpOn(runtime, message, problem),
     });
   };

@@ -36,6 +36,7 @@ export const REASONS = {
   WaitingForReference: ['ownWords'],
   WaitingForRelease: ['ownWords'],
   WaitingForUpload: ['ownWords'],
+  WaitingForSiblings: ['ownWords'],
   ClusterUnknown: [],
   Conflict: [],
   Contested: [],

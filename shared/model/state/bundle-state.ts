@@ -5,7 +5,16 @@ import { problemSchema } from '../problems/problem.ts';
 import { bundleSettingsSchema } from '../settings/bundle-settings.ts';
 import { freezeWindowSchema, gatesSchema } from '../settings/gates.ts';
 import { versionedSchema } from './format.ts';
-import { type Report, reportSchema, reservationSchema, sourceSchema, type TargetId, targetIdSchema } from './order.ts';
+import {
+  type Report,
+  reportSchema,
+  reservationSchema,
+  sourceSchema,
+  type TargetId,
+  targetIdSchema,
+  unchangedSchema,
+} from './order.ts';
+import { lastCovering } from './scope.ts';
 
 /** A write to one of a bundle's keys. */
 const writeSchema = z.object({
@@ -32,6 +41,8 @@ const revisionSchema = z.object({
   number: z.number(),
   /** Of its files, flags and remote sources. Dropping the same again makes no new revision. */
   digest: z.string(),
+  /** Of all that goes into a release, for each one that reads nothing from outside the bundle. */
+  releaseDigests: z.optional(z.record(z.string(), z.string())),
   source: sourceSchema,
   outline: bundleSettingsSchema,
   warnings: z.array(problemSchema),
@@ -149,6 +160,8 @@ export const bundleTargetSchema = z.extend(targetIdSchema, {
   resumeAt: z.optional(z.number()),
   /** The order with this sequence takes changed references past the gates. */
   rotationAt: z.optional(z.number()),
+  /** The revisions that it got no order for, since they left its release as it was. */
+  unchanged: z.optional(unchangedSchema),
   report: z.nullable(reportSchema),
   /** The latest deployment that it has applied in full, or failed at. A lost target is rebuilt from this. */
   carriedOut: z.optional(
@@ -278,16 +291,12 @@ export function clusterRolloutOf({ clusters }: BundleState, cluster: string): Cl
   return Object.hasOwn(clusters, cluster) ? clusters[cluster] : undefined;
 }
 
-export function inScope(scope: Partial<TargetId>, { cluster, release }: TargetId): boolean {
-  return (scope.cluster ?? cluster) === cluster && (scope.release ?? release) === release;
-}
-
 export function suspensionOf({ suspensions }: BundleState, target: TargetId): Suspension | undefined {
-  return suspensions.findLast((suspension) => inScope(suspension, target));
+  return lastCovering(suspensions, target);
 }
 
-export function isOrphaned({ orphaned = [] }: BundleState, target: TargetId): boolean {
-  return orphaned.some((scope) => inScope(scope, target));
+export function isOrphaned({ orphaned }: BundleState, target: TargetId): boolean {
+  return orphaned !== undefined && lastCovering(orphaned, target) !== undefined;
 }
 
 /** The target's report, if it answers its latest assignment. */

@@ -29,13 +29,18 @@ const passMessageSchema = z.object({
 export type PassMessage = z.infer<typeof passMessageSchema>;
 
 /** Reconcile one bundle. */
-const reconcileMessageSchema = z.extend(retrySchema, {
+const visitSchema = z.extend(retrySchema, {
   type: z.literal('visit'),
   bundle: nameSchema,
   scheduled: z.boolean(),
   /** The pass found its state, and no key of it in the drop bucket. */
   keyless: z.optional(z.boolean()),
+  /** A digest of the bundle's keys, as the pass has listed them. */
+  listing: z.optional(z.string()),
 });
+/** With `others` it stands for those bundles too. */
+const reconcileMessageSchema = z.extend(visitSchema, { others: z.optional(z.array(visitSchema)) });
+export type VisitMessage = z.infer<typeof reconcileMessageSchema>;
 
 const orderMessageSchema = z.object({
   ...namedTargetSchema.shape,
@@ -46,7 +51,7 @@ const orderMessageSchema = z.object({
 });
 export type OrderMessage = z.infer<typeof orderMessageSchema>;
 
-const checkMessageSchema = z.object({
+const checkSchema = z.object({
   ...namedTargetSchema.shape,
   ...retrySchema.shape,
   type: z.literal('check'),
@@ -59,6 +64,8 @@ const checkMessageSchema = z.object({
   known: z.optional(phaseSchema),
   reached: z.optional(reachedSchema),
 });
+/** With `others` it stands for those targets too, which are on the same cluster. */
+const checkMessageSchema = z.extend(checkSchema, { others: z.optional(z.array(checkSchema)) });
 export type CheckMessage = z.infer<typeof checkMessageSchema>;
 
 /** A key under `requests/`, and its parts. */

@@ -27,7 +27,14 @@ export const siblingsSchema = z.object({
   source: sourceSchema,
   /** The cluster's labels when its settings were chosen, where they decide any. It is rendered for the same. */
   labels: z.optional(z.record(z.string(), z.string())),
-  releases: z.array(z.object({ name: z.string(), namespace: z.string() })),
+  releases: z.array(
+    z.object({
+      name: z.string(),
+      namespace: z.string(),
+      /** The revision doesn't change it, so it stays at its order with this sequence. */
+      unchangedSince: z.optional(z.number()),
+    }),
+  ),
 });
 export type Siblings = z.infer<typeof siblingsSchema>;
 
@@ -83,6 +90,10 @@ const goalSchema = z.discriminatedUnion('kind', [
 ]);
 export type Goal = z.infer<typeof goalSchema>;
 
+/** The order with this sequence has also stood for these later revisions, the last of them under this stamp. */
+export const unchangedSchema = z.object({ sequence: z.number(), revisions: z.array(z.number()), stamp: z.string() });
+export type Unchanged = z.infer<typeof unchangedSchema>;
+
 /** What a bundle asks of one of its targets. Of two orders from a bundle, the higher `sequence` counts. */
 export const orderSchema = z.object({
   bundle: z.string(),
@@ -93,6 +104,7 @@ export const orderSchema = z.object({
   targets: z.number(),
   /** The revisions that the bundle could be rolled back to. The target remembers its renders of these. */
   kept: z.array(z.number()),
+  unchanged: z.optional(unchangedSchema),
 });
 export type Order<G extends Goal = Goal> = z.infer<typeof orderSchema> & { goal: G };
 

@@ -32,6 +32,7 @@ interface Request {
   context: RenderContext;
   /** Tells this occasion on this target from every other. It is part of the key of a render that must not be shared. */
   occasion: unknown;
+  isLikelyMiss?: boolean | undefined;
 }
 
 /** One render serves all targets whose keys are equal. */
@@ -40,5 +41,5 @@ export function cachedRender(renders: RenderStore, request: Request): Promise<Ca
   const revision = prepared.chart?.readsRevision ? [context.revision ?? 1] : [];
   const clusterFacts = prepared.readsCluster ? [context.capabilities, context.isUpgrade, ...revision] : null;
   const key = `${rendersPrefix(bundle)}${digestOf([inputs, clusterFacts, prepared.volatile ? occasion : null])}.json.gz`;
-  return renders.findOrRender(key, prepared, context);
+  return renders.findOrRender(key, prepared, context, request.isLikelyMiss && prepared.isPlain);
 }

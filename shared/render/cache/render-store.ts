@@ -84,17 +84,30 @@ export class RenderStore {
     return learnRender(this.#memory.get(key)?.render) ?? this.find(key);
   }
 
-  /** Renders once for all who ask for a key, also while the first of them is still at it. */
-  async findOrRender(key: string, release: Renderable, context: RenderContext): Promise<CachedRender> {
+  /**
+   * Renders once for all who ask for a key, also while the first of them is still at it. With `rendersFirst` it is the
+   * write that finds out whether the key is there.
+   */
+  async findOrRender(
+    key: string,
+    release: Renderable,
+    context: RenderContext,
+    rendersFirst?: boolean,
+  ): Promise<CachedRender> {
     const shared = this.#underWay.get(key);
     if (shared) return { key, render: learnRender((await shared).render), cache: 'hit' };
-    const rendering = this.#findOrRender(key, release, context).finally(() => this.#underWay.delete(key));
+    const rendering = this.#findOrRender(key, release, context, rendersFirst).finally(() => this.#underWay.delete(key));
     this.#underWay.set(key, rendering);
     return rendering;
   }
 
-  async #findOrRender(key: string, release: Renderable, context: RenderContext): Promise<CachedRender> {
-    const { render: found, etag: expect = null } = await this.#read(key);
+  async #findOrRender(
+    key: string,
+    release: Renderable,
+    context: RenderContext,
+    rendersFirst?: boolean,
+  ): Promise<CachedRender> {
+    const { render: found, etag: expect = null } = rendersFirst && !this.#memory.has(key) ? {} : await this.#read(key);
     if (found) return { key, render: found, cache: 'hit' };
     const render = toStoredRender(await release.render(context), release.secretValues, (each) => this.#digest(each));
     const text = stringifyJson(render);
@@ -102,6 +115,7 @@ export class RenderStore {
       const etag = await this.#store.put(key, gzipSync(text, { level: 1 }), { expect });
       return { key, render: this.#remember(key, etag, render, text), cache: 'miss' };
     } catch (error) {
+      if (rendersFirst && error instanceof WriteConflictError) return this.#findOrRender(key, release, context);
       const winner = error instanceof WriteConflictError ? await this.find(key) : undefined;
       if (!winner) throw error;
       return { key, render: winner, cache: 'hit' };

@@ -24,6 +24,7 @@ export async function withPatches(source: Source, { tree, release, tools, budget
   return {
     ...source,
     digest: digestOf([source.digest, changes]),
+    isPlain: false,
     chart: source.chart && { ...source.chart, digest: digestOf([source.chart.digest, changes]) },
     async render(flags, context) {
       const filled = flags.substitution ? substituteIn(changes, { ...flags.substitution, textAt: /^/ }) : changes;

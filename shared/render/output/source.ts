@@ -62,6 +62,8 @@ export interface Source {
   /** Over the files that it reads, and no others. */
   digest: string;
   files: { tree: FileTree; paths: string[] };
+  /** Rendering it starts no program. */
+  isPlain?: boolean;
   /** The variables that its files and its release's patches name, where the release substitutes in them. */
   variableUses?(): Promise<VariableUses>;
   chart?: {

@@ -1,4 +1,5 @@
 import { memoize, uniq, uniqBy } from 'es-toolkit';
+import pMap from 'p-map';
 import {
   differsByCluster,
   type Release,
@@ -26,6 +27,7 @@ import type { Tools } from '../tools/tools.ts';
 import { openSource, sharingUnpacker } from './open-source.ts';
 import { prepareRelease } from './prepare-release.ts';
 import { readBundle } from './read-bundle.ts';
+import { releaseDigestOf } from './release-digest.ts';
 import { readersFor } from './release-readers.ts';
 import { atPins, fetchForClusters, remoteKeyOf } from './release-remotes.ts';
 import { flagsAndVariables } from './release-variables.ts';
@@ -69,13 +71,15 @@ export async function openBundle(input: BundleInput, context: BundleContext): Pr
     differsByCluster(definitionOf(name)) ? budgetOn(cluster?.name) : budget;
 
   const sources = new Map<string, Promise<Source>>();
+  function open(release: Release, budget: SizeBudget, remote?: Remote): Promise<Source> {
+    const parts = { ...context.caches, tree, release, tools, ownFiles, flagFiles, budget };
+    return openSource(parts, remote, unpack).then((plain) => withPatches(withVariables(plain, parts), parts));
+  }
+
   function sourceOf(release: Release, cluster?: LabelledCluster, remote?: Remote): Promise<Source> {
     const { name } = release;
     const key = `${name} ${variantNameOf(definitionOf(name), cluster?.labels)} ${remote?.digest}`;
-    const parts = { ...context.caches, tree, release, tools, ownFiles, flagFiles, budget: budgetFor(name, cluster) };
-    const source =
-      sources.get(key) ??
-      openSource(parts, remote, unpack).then((plain) => withPatches(withVariables(plain, parts), parts));
+    const source = sources.get(key) ?? open(release, budgetFor(name, cluster), remote);
     sources.set(key, source);
     return source;
   }
@@ -160,6 +164,16 @@ export async function openBundle(input: BundleInput, context: BundleContext): Pr
         (releases) => fetchFor(pins ? atPins(releases, pins) : releases, permissions),
         warnings,
       );
+    },
+    async releaseDigests() {
+      const forVariants = new SizeBudget('bundle');
+      const entryOf = async ([definition, possible]: [ReleaseDefinition, Release[]]): Promise<[string, string][]> => {
+        const digest = await releaseDigestOf(definition, possible, flagSources, (variant) =>
+          refusingOverflow(() => (differsByCluster(definition) ? open(variant, forVariants) : sourceOf(variant))),
+        );
+        return digest ? [[definition.name, digest]] : [];
+      };
+      return Object.fromEntries((await pMap(variants, entryOf, { concurrency: 1 })).flat());
     },
     remoteKey: (name, cluster) => remoteKeyOf(definitionOf(name), releaseOn(definitionOf(name), cluster?.labels)),
     async prepare(name, { cluster, remote, ...reading }) {

@@ -103,5 +103,5 @@ export function plainSource(paths: string[], input: SourceInput): Source {
     return { objects, warnings: [...warnings, ...leftOut, ...(release.substitute ? [] : unusedFlags(flags))] };
   }
 
-  return { digest: digestOfFiles(tree, files), files: { tree, paths: files }, check, render };
+  return { digest: digestOfFiles(tree, files), files: { tree, paths: files }, isPlain: true, check, render };
 }

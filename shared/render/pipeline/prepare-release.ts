@@ -45,6 +45,7 @@ export function prepareRelease(release: Release, source: Source, flags: ReleaseF
       readsRevision: traits.has('revision'),
     },
     readsCluster: source.chart !== undefined,
+    isPlain: source.isPlain && !release.decrypt,
     volatile: traits.has('lookup') || traits.has('random'),
     get secretValues(): string[] {
       return references.secretValues;

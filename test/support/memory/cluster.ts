@@ -173,6 +173,7 @@ export class MemoryCluster implements Cluster {
       .filter(({ metadata }) => selects(query.labelSelector, (key) => metadata.labels?.[key]))
       .filter((object) => selects(query.fieldSelector, (key) => valueAt(object, ...key.split('.'))))
       .sort((a, b) => (idOf(refOf(a)) < idOf(refOf(b)) ? -1 : 1))
+      .slice(0, query.limit)
       .map((object) => ({ ...object, apiVersion: query.apiVersion }));
   }
 
