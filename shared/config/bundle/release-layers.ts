@@ -1,5 +1,6 @@
 import { omit, pick } from 'es-toolkit';
 import { type JsonObject, objectsAt, textAt, valueAt } from '../../model/objects/json.ts';
+import { memoizeWeakly } from '../../model/objects/memoize-weakly.ts';
 import { InputError } from '../../model/problems/problem.ts';
 import { combine } from '../fields/combine.ts';
 import type { Labels } from '../fields/label-sets.ts';
@@ -92,9 +93,15 @@ export function layersFor({ layers }: ReleaseDefinition, labels: Labels | undefi
   return layers.filter((layer) => layer.holdsFor(labels));
 }
 
-/** The release as a cluster with these labels gets it. */
+const withoutCluster = memoizeWeakly((definition: ReleaseDefinition) =>
+  releaseFrom(definition, layersFor(definition, undefined)),
+);
+
+/** The release as a cluster with these labels gets it. The result is shared: read-only. */
 export function releaseOn(definition: ReleaseDefinition, labels: Labels | undefined): Release {
-  return releaseFrom(definition, layersFor(definition, labels));
+  return labels && differsByCluster(definition)
+    ? releaseFrom(definition, layersFor(definition, labels))
+    : withoutCluster(definition);
 }
 
 /** Names the layers that hold for these labels. Clusters with the same name get the same release. */

@@ -1,5 +1,5 @@
-import { memoize } from 'es-toolkit';
 import { enabledOn, settingsOn } from '../../config/bundle/cluster-settings.ts';
+import { memoizeWeakly } from '../../model/objects/memoize-weakly.ts';
 import type { BundleSettings, ReleaseSettings } from '../../model/settings/bundle-settings.ts';
 import { type BundleState, clusterRolloutOf, revisionOf } from '../../model/state/bundle-state.ts';
 import type { TargetId } from '../../model/state/order.ts';
@@ -10,9 +10,8 @@ export function releasesAt(state: BundleState, revision: number | undefined, clu
   return enabledOn(revisionOf(state, revision)?.outline, clusterRolloutOf(state, cluster)?.matches);
 }
 
-const releasesByName = memoize(
+const releasesByName = memoizeWeakly(
   ({ releases }: BundleSettings) => new Map(releases.map((release) => [release.name, release])),
-  { cache: new WeakMap() as never },
 );
 
 /** Also for a release that is disabled. */

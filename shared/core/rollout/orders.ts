@@ -2,16 +2,20 @@ import { keyBy, memoize, once } from 'es-toolkit';
 import type { ReleaseSettings } from '../../model/settings/bundle-settings.ts';
 import {
   type Assignment,
+  answerOf,
   type BundleState,
   type BundleTarget,
   clusterRolloutOf,
+  hasAnswered,
   type Revision,
   revisionOf,
   targetName,
   targetsOf,
 } from '../../model/state/bundle-state.ts';
 import type { OrderMessage } from '../../model/state/messages.ts';
+import type { Order, Sibling } from '../../model/state/order.ts';
 import { type DeployGoal, type Goal, reachedBy, type Siblings } from '../../model/state/order.ts';
+import { listOf } from '../../model/state/sibling-list.ts';
 import { isUnconfirmed } from './carried-out.ts';
 import { releasesAt, settingsAt } from './cluster-releases.ts';
 import { isUnchanged } from './unchanged-targets.ts';
@@ -19,19 +23,16 @@ import { isUnchanged } from './unchanged-targets.ts';
 /** `releases` are those that the revision has for the cluster. */
 export function siblingsOf(
   revision: Pick<Siblings, 'source' | 'labels'>,
-  releases: Siblings['releases'],
+  releases: Sibling[],
   release: string,
 ): Siblings {
   const { source, labels } = revision;
-  const others = releases
-    .filter(({ name }) => name !== release)
-    .map(({ name, namespace, unchangedSince }) => ({ name, namespace, ...(unchangedSince && { unchangedSince }) }));
-  return { source, ...(labels && { labels }), releases: others };
+  return { source, ...(labels && { labels }), ...listOf(releases.filter(({ name }) => name !== release)) };
 }
 
 /** What a revision has for one cluster. It is worked out once for all the orders that go there. */
 interface Lineup {
-  releases: (ReleaseSettings & Pick<Siblings['releases'][number], 'unchangedSince'>)[];
+  releases: (ReleaseSettings & Pick<Sibling, 'unchangedSince'>)[];
   settingsOf(release: string): ReleaseSettings;
   /** Each release as it was when it was last enabled. */
   lastDeployed(): ReleaseSettings[];
@@ -100,8 +101,22 @@ function goalOf(state: BundleState, target: BundleTarget, assignment: Assignment
   }
 }
 
-export function ordersFor(state: BundleState, targets: BundleTarget[]): OrderMessage[] {
+/** Up to this many targets write their reports into the bundle's state themselves, which saves a hop. */
+const FEW_TARGETS = 4;
+/** So may as many in a bundle of up to this size, for a while after they alone have been ordered. */
+const ALONE = { among: 500, forMs: 30_000 };
+
+const isAtWork = (target: BundleTarget): boolean =>
+  !hasAnswered(target) || ['Pending', 'Applying', 'Waiting', 'Removing'].includes(answerOf(target)?.status.phase ?? '');
+
+export function reportsDirectly({ targets, fewUntil = 0 }: Order, now: number): boolean {
+  return targets <= FEW_TARGETS || now < fewUntil;
+}
+
+export function ordersFor(state: BundleState, targets: BundleTarget[], now: number): OrderMessage[] {
   const count = Object.keys(state.slots).length;
+  const isMostlyIdle =
+    count > FEW_TARGETS && count <= ALONE.among && targetsOf(state).filter(isAtWork).length <= FEW_TARGETS;
   const kept = state.revisions.map(({ number }) => number);
   const byCluster = once(() => Map.groupBy(targetsOf(state), ({ cluster }) => cluster));
   const lineupFor = memoize(
@@ -119,7 +134,7 @@ export function ordersFor(state: BundleState, targets: BundleTarget[]): OrderMes
         type: 'order',
         cluster,
         release,
-        order: { ...order, ...(unchanged && { unchanged }) },
+        order: { ...order, ...(unchanged && { unchanged }), ...(isMostlyIdle && { fewUntil: now + ALONE.forMs }) },
         ...reachedBy(target.report),
       },
     ];

@@ -9,6 +9,11 @@ export function openStage(run: Run): Stage | undefined {
   return run.stages[run.stage];
 }
 
+/** How many steps of the open stage nothing has been heard of. */
+export function openStepsOf(run: Run | null): number {
+  return (run && openStage(run)?.steps.filter(({ state, note }) => !state && !note).length) ?? 0;
+}
+
 export function failedSteps(run: Run): Step[] {
   return run.stages.flatMap(({ steps }) => steps.filter(({ state }) => state === 'failed'));
 }

@@ -9,6 +9,7 @@ import { optionsOf } from '../../model/objects/annotations.ts';
 import { groupKindOf } from '../../model/objects/manifest.ts';
 import type { Siblings } from '../../model/state/order.ts';
 import type { Step } from '../../model/state/run.ts';
+import { releasesIn } from '../../model/state/sibling-list.ts';
 import { ClusterError } from '../../ports/cluster-error.ts';
 import { siblingObjects } from '../plan/sibling-objects.ts';
 import type { TargetContext } from '../targets/target-context.ts';
@@ -45,7 +46,7 @@ export function dryRunLimitCheckFor(
   const ownKinds = new Set(writesIn(assessment).map(({ desired }) => definedKind(desired.manifest)));
   const fromSiblings = once(async (): Promise<Set<string | undefined>> => {
     const theirs = allObjectsOf((await siblingObjects(context, siblings)) ?? new Map());
-    const namespaces = siblings?.releases.map(({ namespace }) => `Namespace//${namespace}`) ?? [];
+    const namespaces = siblings ? releasesIn(siblings).map(({ namespace }) => `Namespace//${namespace}`) : [];
     return new Set([...namespaces, ...theirs.map(({ id, manifest }) => definedKind(manifest) ?? id)]);
   });
 

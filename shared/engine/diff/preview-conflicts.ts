@@ -4,6 +4,7 @@ import { otherHolders } from '../../core/ownership/release-metadata.ts';
 import type { DesiredObject } from '../../core/plan/desired-objects.ts';
 import type { LiveObject } from '../../model/objects/live-object.ts';
 import type { Siblings } from '../../model/state/order.ts';
+import { findSibling } from '../../model/state/sibling-list.ts';
 import { isFault } from '../../ports/cluster-error.ts';
 import { type CoOwnerManifest, settleConflicts, storedManifest } from '../apply/co-owners.ts';
 import { dryRun, manifestToSend } from '../observe/dry-run.ts';
@@ -24,7 +25,7 @@ export function conflictCheckFor(context: TargetContext, takeover: Takeover, sib
   async function manifestOf(coOwner: string, { id, ref }: DesiredObject): Promise<CoOwnerManifest> {
     if (coOwner === movedFrom) return undefined;
     const coOwnerId = { cluster: target.cluster, release: coOwner };
-    if (siblings?.releases.some(({ name }) => name === coOwner)) {
+    if (findSibling(siblings, coOwner)) {
       const theirs = (await desiredByRelease())?.get(coOwner);
       if (theirs) return theirs.get(id)?.manifest;
     } else if ((await readIntactTarget(runtime.state, coOwnerId)).owner === bundle) {

@@ -9,6 +9,7 @@ import type { ObjectRef } from '../../model/objects/manifest.ts';
 import { InputError } from '../../model/problems/problem.ts';
 import { livingEntries } from '../../model/state/inventory.ts';
 import type { Siblings } from '../../model/state/order.ts';
+import { releasesIn } from '../../model/state/sibling-list.ts';
 import type { Target } from '../../model/state/target.ts';
 import { currentOrder } from '../../model/state/target.ts';
 import { readNeighbour } from '../state/target-document.ts';
@@ -67,7 +68,7 @@ export async function isAllowedSibling(
     if (grantIn(context.fleet, context.bundle).limitsObjects)
       await checkObjects(
         context,
-        siblings.releases.map(({ namespace }) => namespace),
+        releasesIn(siblings).map(({ namespace }) => namespace),
         new Map([[name, desiredState]]),
       );
     return true;

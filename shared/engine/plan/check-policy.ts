@@ -2,6 +2,7 @@ import { grantIn } from '../../config/fleet/fleet-grant.ts';
 import { checkSettings } from '../../config/policy/grant.ts';
 import { resolveObjects } from '../../core/plan/desired-objects.ts';
 import type { DeployGoal } from '../../model/state/order.ts';
+import { releasesIn } from '../../model/state/sibling-list.ts';
 import type { StoredRender } from '../../model/state/stored-render.ts';
 import type { TargetContext } from '../targets/target-context.ts';
 import { checkObjects } from './check-objects.ts';
@@ -28,10 +29,11 @@ export async function checkPolicy(context: TargetContext, goal: DeployGoal, rend
     ...theirs,
   ]);
   // One that can't be rendered yet would still take over what has its name.
-  for (const { name } of doubtful?.releases ?? []) if (!wanted.has(name)) wanted.set(name, { objects: [], hooks: [] });
+  for (const { name } of releasesIn(doubtful ?? siblings))
+    if (!wanted.has(name)) wanted.set(name, { objects: [], hooks: [] });
   await checkObjects(
     context,
-    [settings, ...siblings.releases].map(({ namespace }) => namespace),
+    [settings, ...releasesIn(siblings)].map(({ namespace }) => namespace),
     wanted,
   );
 }

@@ -8,6 +8,7 @@ import type { Answer, Query, Read, ReadType } from '../../core/plan/snapshot.ts'
 import type { Manifest } from '../../model/objects/manifest.ts';
 import type { Inventory } from '../../model/state/inventory.ts';
 import type { Siblings } from '../../model/state/order.ts';
+import { findSibling } from '../../model/state/sibling-list.ts';
 import { currentOrder } from '../../model/state/target.ts';
 import type { Cluster } from '../../ports/cluster.ts';
 import { isFault, onFault } from '../../ports/cluster-error.ts';
@@ -28,7 +29,7 @@ async function inheritedInventory(
   siblings: Siblings | null,
   release: string,
 ): Promise<Inventory> {
-  if (release === target.release || siblings?.releases.some(({ name }) => name === release)) return {};
+  if (release === target.release || findSibling(siblings, release)) return {};
   const earlier = await readNeighbour(runtime.state, target, release);
   return earlier.owner === bundle && currentOrder(earlier)?.goal.kind !== 'suspend' ? earlier.inventory : {};
 }

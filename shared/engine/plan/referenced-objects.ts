@@ -6,6 +6,7 @@ import { hasLongAwaitedReference, isYetToWrite } from '../../core/reconcile/refe
 import { describeRef, idOf } from '../../model/objects/manifest.ts';
 import { inputError } from '../../model/problems/problem.ts';
 import type { DeployGoal, Order } from '../../model/state/order.ts';
+import { findSibling } from '../../model/state/sibling-list.ts';
 import type { Target } from '../../model/state/target.ts';
 import type { ObjectReader } from '../../ports/renderer.ts';
 import { readIntactTarget } from '../state/target-document.ts';
@@ -41,12 +42,13 @@ async function mayAwaitUs({ runtime, target }: TargetContext, holder: Target): P
 /** Waits for a release of the same revision to write what it holds, so that no new chart is deployed with old values. */
 export function afterSiblings(context: TargetContext, order: Order<DeployGoal>): ObjectReader {
   const { runtime, target, cluster } = context;
-  const siblings = new Set(
-    order.goal.siblings.releases.flatMap(({ name, unchangedSince }) => (unchangedSince ? [] : name)),
-  );
+  const isChanging = (name: string): boolean => {
+    const sibling = findSibling(order.goal.siblings, name);
+    return sibling !== undefined && !sibling.unchangedSince;
+  };
   return async (ref) => {
     const live = await cluster.get(ref);
-    const holders = live ? otherHolders(live.metadata, target.release).filter((name) => siblings.has(name)) : [];
+    const holders = live ? otherHolders(live.metadata, target.release).filter(isChanging) : [];
     for (const release of holders) {
       const holder = await readIntactTarget(runtime.state, { cluster: target.cluster, release });
       if (!isYetToWrite(holder, idOf(ref), order) || (await mayAwaitUs(context, holder))) continue;

@@ -7,9 +7,10 @@ import { idOf } from '../../model/objects/manifest.ts';
 import { InputError } from '../../model/problems/problem.ts';
 import { checkedReader } from '../../model/state/checked-reader.ts';
 import { UNWRITTEN } from '../../model/state/format.ts';
-import type { Siblings } from '../../model/state/order.ts';
+import type { Sibling, Siblings } from '../../model/state/order.ts';
 import type { SiblingEntry, SiblingIndex } from '../../model/state/sibling-index.ts';
 import { siblingIndexSchema } from '../../model/state/sibling-index.ts';
+import { listOf, releasesIn } from '../../model/state/sibling-list.ts';
 import { siblingIndexKey } from '../../model/state/state-keys.ts';
 import { currentOrder } from '../../model/state/target.ts';
 import type { ObjectReader } from '../../ports/renderer.ts';
@@ -24,8 +25,6 @@ import { resolveSibling } from './sibling-objects.ts';
  * A release that prunes, or whose objects the policy limits, has to know what every other release of its revision wants.
  * In a large bundle one job finds that out for all, and each of the others then reads only the few that concern it.
  */
-
-type Sibling = Siblings['releases'][number];
 
 /** Up to this many siblings are cheaper to read than to index. */
 const FEW = 3;
@@ -84,7 +83,7 @@ async function survey(
 
 function lackingIn(context: TargetContext, siblings: Siblings, index: SiblingIndex | undefined): Sibling[] {
   const [basisOf, now] = [basisFor(context, siblings), context.runtime.clock.now()];
-  return siblings.releases.filter((sibling) => {
+  return releasesIn(siblings).filter((sibling) => {
     const entry = index?.releases[sibling.name];
     return entry?.basis !== basisOf(sibling) || (entry.expiresAt ?? Number.POSITIVE_INFINITY) < now;
   });
@@ -105,7 +104,7 @@ async function completion(
     const isSettled = sibling.unchangedSince && found[at]?.state === 'allowed';
     return [sibling.name, { ...found[at], basis: basisOf(sibling), ...(!isSettled && { expiresAt }) }];
   });
-  const names = [context.target.release, ...siblings.releases.map(({ name }) => name)];
+  const names = [context.target.release, ...releasesIn(siblings).map(({ name }) => name)];
   return (index) => {
     index.releases = pick({ ...index.releases, ...known?.releases, ...Object.fromEntries(entries) }, names);
     delete index.claimedAt;
@@ -164,7 +163,7 @@ export async function narrowSiblings(
   siblings: Siblings | null,
   isConcerned: (index: SiblingIndex) => (release: string) => boolean,
 ): Promise<Siblings | null> {
-  if (!siblings || siblings.releases.length <= FEW) return siblings;
+  if (!siblings || releasesIn(siblings).length <= FEW) return siblings;
   const { runtime, bundle, target, isPreview } = context;
   const key = siblingIndexKey(bundle, target.cluster);
   const index = await runtime.siblingIndexes.get(isPreview ? `${key} ${siblings.source.archive.key}` : key, {
@@ -172,5 +171,8 @@ export async function narrowSiblings(
     update: (known) => update(context, siblings, key, known),
   });
   const [lacking, picks] = [new Set(lackingIn(context, siblings, index)), isConcerned(index)];
-  return { ...siblings, releases: siblings.releases.filter((sibling) => lacking.has(sibling) || picks(sibling.name)) };
+  return {
+    ...siblings,
+    ...listOf(releasesIn(siblings).filter((sibling) => lacking.has(sibling) || picks(sibling.name))),
+  };
 }

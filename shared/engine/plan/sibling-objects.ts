@@ -7,15 +7,14 @@ import { type DesiredState, resolveObjects } from '../../core/plan/desired-objec
 import { lacksReference } from '../../core/reconcile/obstacle.ts';
 import { releaseRevisionFor } from '../../core/reconcile/release-revision.ts';
 import { InputError } from '../../model/problems/problem.ts';
-import type { Siblings } from '../../model/state/order.ts';
+import type { Sibling, Siblings } from '../../model/state/order.ts';
+import { releasesIn } from '../../model/state/sibling-list.ts';
 import type { StoredRender } from '../../model/state/stored-render.ts';
 import { isInstalled } from '../../model/state/target.ts';
 import { cachedRender, capabilitiesOf } from '../../render/cache/cached-render.ts';
 import { readNeighbour } from '../state/target-document.ts';
 import type { TargetContext } from '../targets/target-context.ts';
 import { prepareRelease, renderWithoutLookup, reuseRender } from './choose-render.ts';
-
-type Sibling = Siblings['releases'][number];
 
 async function renderOf(
   context: TargetContext,
@@ -60,7 +59,7 @@ export async function resolveSiblings(
   siblings: Siblings | null,
   { renderable = false }: { renderable?: boolean } = {},
 ): Promise<Map<string, DesiredState>> {
-  if (!siblings || siblings.releases.length === 0) return new Map();
+  if (!siblings || releasesIn(siblings).length === 0) return new Map();
   const discovery = await context.cluster.discover();
   const budget = new SizeBudget('siblings');
   const resolveOne = async (sibling: Sibling): Promise<[string, DesiredState][]> => {
@@ -72,7 +71,7 @@ export async function resolveSiblings(
     budget.spend(sizeOfValue(render.objects));
     return [[name, resolveObjects(render, { namespace }, discovery)]];
   };
-  return new Map((await pMap(siblings.releases, resolveOne, { concurrency: 8 })).flat());
+  return new Map((await pMap(releasesIn(siblings), resolveOne, { concurrency: 8 })).flat());
 }
 
 export async function siblingObjects(

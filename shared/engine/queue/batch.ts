@@ -44,7 +44,7 @@ export function messageParser<M>(schema: z.ZodMiniType<M>): (body: string) => M[
 type Addressed = Subject & { type: string; order?: Subject; context?: Subject };
 
 /** For the log, and to say whose problem any damaged state is. */
-function fieldsOf({ type, bundle, order, context, cluster, release }: Addressed): Subject & { work: string } {
+export function fieldsOf({ type, bundle, order, context, cluster, release }: Addressed): Subject & { work: string } {
   return { work: type, bundle: bundle ?? (order ?? context)?.bundle, cluster, release };
 }
 

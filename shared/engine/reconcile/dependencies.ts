@@ -1,6 +1,7 @@
 import { BlockedError, CycleError } from '../../core/reconcile/obstacle.ts';
 import { statusOf } from '../../core/reconcile/report.ts';
 import type { DeployGoal, Order, RemoveGoal, TargetId } from '../../model/state/order.ts';
+import { findSibling } from '../../model/state/sibling-list.ts';
 import { currentOrder, type Target } from '../../model/state/target.ts';
 import type { Store } from '../../ports/store.ts';
 import { readIntactTarget, readNeighbour } from '../state/target-document.ts';
@@ -13,7 +14,7 @@ function isReadyFor(dependency: Target, { bundle, revision, goal }: Order<Deploy
   const order = currentOrder(dependency);
   if (order?.goal.kind === 'remove') return order.goal.keep;
   if (order?.goal.kind !== 'deploy' || statusOf(dependency, order).phase !== 'Ready') return false;
-  const sibling = order.bundle === bundle && goal.siblings.releases.find(({ name }) => name === dependency.release);
+  const sibling = order.bundle === bundle && findSibling(goal.siblings, dependency.release);
   return !sibling || order.revision >= revision || order.sequence === sibling.unchangedSince || order.goal.rollback;
 }
 

@@ -25,7 +25,7 @@ function witnessesOf({ value: target, damage }: Salvaged<Target>, { senders, ord
 async function recoverFrom(runtime: Runtime, id: TargetId, bundle: string): Promise<Order[]> {
   const { value: state } = await readBundle(runtime, bundle);
   const known = state.slots[targetName(id)];
-  const order = known && ordersFor(state, [known])[0]?.order;
+  const order = known && ordersFor(state, [known], 0)[0]?.order;
   if (!order) return [];
 
   const document = targetDocument(id);

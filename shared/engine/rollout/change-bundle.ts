@@ -9,6 +9,7 @@ import { allEnded } from '../../model/problems/collect-problems.ts';
 import type { BundleTarget } from '../../model/state/bundle-state.ts';
 import { type BundleState, hasAnswered, targetsOf } from '../../model/state/bundle-state.ts';
 import type { OrderMessage, TickMessage } from '../../model/state/messages.ts';
+import { encloseOrders } from '../queue/envelopes.ts';
 import { send } from '../queue/send.ts';
 import type { ConductorRuntime } from '../runtime/runtime.ts';
 import { bundleDocument } from '../state/bundle-document.ts';
@@ -67,7 +68,7 @@ export async function changeBundle<R>(
     if (dispatched.size === 0 && planner?.startsEarly(due.length)) {
       dispatched.add(draft);
       void planner.dispatch(
-        ordersFor(draft, due),
+        ordersFor(draft, due, now),
         written.promise.then((state) => state === draft),
       );
     }
@@ -86,11 +87,11 @@ export async function changeBundle<R>(
   if (state.counter === 0) return { ...updated, result, published };
 
   const status = summarize(state, now);
-  const orders = dispatched.has(state) ? [] : ordersFor(state, dueIn(state, before));
+  const orders = dispatched.has(state) ? [] : ordersFor(state, dueIn(state, before), now);
   const notices = changed ? noticesBetween(before, status) : [];
   for (const { type, ...fields } of notices) log.info(type, fields);
   await allEnded([
-    planner ? planner.dispatch(orders) : send(queues, orders),
+    planner ? planner.dispatch(orders) : send(queues, encloseOrders(orders)),
     (changed || again) && publishStatus(drop, status, updated.text, published),
     send(queues, rolloutTimers(before, status, now, { ticks, again })),
     notices.length > 0 && notifier.publish(notices.map(mask)),

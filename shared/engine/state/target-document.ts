@@ -1,3 +1,4 @@
+import { openStepsOf } from '../../core/run/progress.ts';
 import { jobSecrets } from '../../model/masking/job-secrets.ts';
 import { checkedReader, ifDamaged } from '../../model/state/checked-reader.ts';
 import { UNWRITTEN } from '../../model/state/format.ts';
@@ -10,6 +11,7 @@ import { type Document, readDocument } from './document.ts';
 import { decodeTarget, encodeTarget, type StoredTarget, storedTargetSchema } from './stored-target.ts';
 
 export const FENCE_METADATA = 'fence';
+export const OPEN_STEPS_METADATA = 'open-steps';
 
 const check = checkedReader(storedTargetSchema);
 
@@ -37,7 +39,10 @@ export function targetDocument({ cluster, release }: TargetId): Document<Target>
     check,
     decode: (stored) => decodeTarget(stored as StoredTarget),
     encode: encodeTarget,
-    metadata: ({ progress }) => ({ [FENCE_METADATA]: fenceOf(progress.run) }),
+    metadata: ({ progress }) => ({
+      [FENCE_METADATA]: fenceOf(progress.run),
+      [OPEN_STEPS_METADATA]: String(openStepsOf(progress.run)),
+    }),
     onRead: ({ secrets = [], owner, desired }) =>
       jobSecrets().remember(secrets, [cluster, release, owner ?? '', desired?.settings.namespace ?? '']),
   };

@@ -1,7 +1,8 @@
 import pMap from 'p-map';
 import { type Checkpoint, checkpointOf, commandsFor, ordersToReportOn } from '../../core/reconcile/commands.ts';
 import { applyEvent, type TargetEvent } from '../../core/reconcile/target-machine.ts';
-import type { TargetId } from '../../model/state/order.ts';
+import { reportsDirectly } from '../../core/rollout/orders.ts';
+import type { Order, TargetId } from '../../model/state/order.ts';
 import type { Target } from '../../model/state/target.ts';
 import { send } from '../queue/send.ts';
 import { deliverReports } from '../rollout/deliver-reports.ts';
@@ -10,9 +11,6 @@ import { readDocument, type Snapshot, updateDocument } from '../state/document.t
 import { type BundleSnapshot, readBundle } from '../state/read-bundle.ts';
 import { targetDocument } from '../state/target-document.ts';
 import { keepSecrets, learnRenders, maskedReport, withholdUnmasked } from './target-secrets.ts';
-
-/** Up to this many targets write their reports into the bundle's state themselves, which saves a hop. */
-const FEW_TARGETS = 4;
 
 interface Options {
   from?: Snapshot<Target>;
@@ -39,9 +37,10 @@ export async function changeTarget(
     keepSecrets(draft);
     return [before, isCurrent];
   };
+  const isDirect = (order: Order): boolean => reportsDirectly(order, runtime.clock.now());
   const readAhead = new Map<string, BundleSnapshot>();
   const meanwhile = (draft: Target, [before]: ReturnType<typeof edit>): Promise<unknown> => {
-    const direct = ordersToReportOn(draft, before, checkpointOf(draft)).filter(({ targets }) => targets <= FEW_TARGETS);
+    const direct = ordersToReportOn(draft, before, checkpointOf(draft)).filter(isDirect);
     return pMap(direct, async ({ bundle }) => readAhead.set(bundle, await readBundle(runtime, bundle)));
   };
   const updated = await updateDocument(runtime, targetDocument(id), edit, { from, meanwhile });
@@ -50,8 +49,8 @@ export async function changeTarget(
   if (updated.changed || again) {
     const after = checkpointOf(target);
     const reports = ordersToReportOn(target, before, after).map(async (order) => {
-      const [{ bundle, targets }, report] = [order, await maskedReport(runtime, target, order)];
-      if (targets > FEW_TARGETS) return runtime.queueReport(order, report);
+      const [{ bundle }, report] = [order, await maskedReport(runtime, target, order)];
+      if (!isDirect(order)) return runtime.queueReport(order, report);
       return deliverReports(runtime, bundle, [report], { again, from: readAhead.get(bundle) });
     });
     await Promise.all([send(runtime.queues, commandsFor(target, before, after)), ...reports]);

@@ -7,6 +7,7 @@ import { withholdMessages } from '../../model/masking/withhold.ts';
 import type { Problem } from '../../model/problems/problem.ts';
 import { hasTrait } from '../../model/problems/reasons.ts';
 import type { Order, Report } from '../../model/state/order.ts';
+import { releasesIn } from '../../model/state/sibling-list.ts';
 import { currentOrder, type Target } from '../../model/state/target.ts';
 import type { RenderStore } from '../../render/cache/render-store.ts';
 import type { StateReaders } from '../runtime/runtime.ts';
@@ -63,7 +64,7 @@ export async function learnRenders(renders: RenderStore, { secrets, desired, his
 export async function learnSurroundings({ state, renders }: StateReaders, target: Target): Promise<void> {
   const goal = currentOrder(target)?.goal;
   const related = [target.desired, goal?.kind === 'deploy' ? goal : null].flatMap((each) => [
-    ...(each?.siblings.releases.map(({ name }) => name) ?? []),
+    ...(each ? releasesIn(each.siblings).map(({ name }) => name) : []),
     ...(each?.settings.dependsOn ?? []),
     ...(each?.settings.movedFrom ? [each.settings.movedFrom.name] : []),
   ]);

@@ -1,6 +1,7 @@
 import { triggerOf } from '../../core/reconcile/next-action.ts';
 import { withOwnSecrets } from '../../model/masking/job-secrets.ts';
 import type { OrderMessage } from '../../model/state/messages.ts';
+import { encloseOrders } from '../queue/envelopes.ts';
 import { send } from '../queue/send.ts';
 import { reconcileTarget } from '../reconcile/reconcile-target.ts';
 import type { Planner } from '../rollout/change-bundle.ts';
@@ -41,7 +42,7 @@ export function inPlacePlanner(runtime: Runtime, workspace: Workspace, again: bo
     async dispatch(orders, isGiven) {
       const plan = (order: OrderMessage): Promise<void> =>
         withOwnSecrets(() => planHere(runtime, workspace, order, isGiven));
-      if (orders.length > PLANNED_IN_PLACE) await send(runtime.queues, orders);
+      if (orders.length > PLANNED_IN_PLACE) await send(runtime.queues, encloseOrders(orders));
       else if (again) await send(runtime.queues, orders.map(isolated));
       else started.push(Promise.allSettled(orders.map(plan)));
     },

@@ -1,12 +1,14 @@
 import { attempt, limitAsync, Semaphore } from 'es-toolkit';
 import { type BucketEvent, parseNotification } from '../../core/intake/bucket-events.ts';
 import { triggerOf } from '../../core/reconcile/next-action.ts';
-import type { CheckMessage, VisitMessage } from '../../model/state/messages.ts';
+import { digestOf } from '../../model/objects/json.ts';
+import type { VisitMessage } from '../../model/state/messages.ts';
 import { type RenderMessage, renderMessageSchema } from '../../model/state/messages.ts';
 import type { BatchHandler } from '../../ports/queue.ts';
 import { reportBadKey } from '../intake/bad-key.ts';
 import { consume, type Job, messageParser, ofType } from '../queue/batch.ts';
-import { enclosedIn } from '../queue/envelopes.ts';
+import type { Enclosable } from '../queue/envelopes.ts';
+import { eachOrResend, enclosedIn } from '../queue/envelopes.ts';
 import { send } from '../queue/send.ts';
 import { reconcileTarget } from '../reconcile/reconcile-target.ts';
 import { answerRequest } from '../requests/answer.ts';
@@ -28,12 +30,12 @@ function parse(body: string): RenderWork[] {
   return parseNotification(json) ?? parseOwn(body);
 }
 
-type Envelope = (VisitMessage | CheckMessage) & { others: unknown[] };
+type Envelope = Enclosable & { others: unknown[] };
 const isEnvelope = (work: RenderWork): work is Envelope => 'others' in work;
 
 /** Messages about one bundle, or one target, mean the same thing however many there are. */
 function subjectOf(work: RenderWork): string {
-  if (isEnvelope(work)) return `envelope ${JSON.stringify(work)}`;
+  if (isEnvelope(work)) return `envelope ${digestOf(work)}`;
   switch (work.type) {
     case 'bundle-key':
     case 'visit':
@@ -97,21 +99,23 @@ export function renderWorker(runtime: Runtime): BatchHandler {
   const largeTurns = new Semaphore(1);
   return (...batch) => {
     const inWorkspace = sharedWorkspaces(runtime, largeTurns);
+    const run = (job: Job<RenderWork>): Promise<void> =>
+      inWorkspace(workspaceOf(job.first), (workspace) => handle(runtime, workspace, job));
     // Each holds many bundles' states in memory.
     const reconcileInTurn = limitAsync((visits: VisitMessage[]) => reconcileBundles(runtime, inWorkspace, visits), 1);
-    const open = (envelope: Envelope, again: boolean): Promise<void> => {
+
+    async function open(envelope: Enclosable, again: boolean): Promise<void> {
       if (again) return send(runtime.queues, enclosedIn(envelope));
-      return envelope.type === 'visit'
-        ? reconcileInTurn(enclosedIn(envelope))
-        : checkCluster(runtime, inWorkspace, enclosedIn(envelope));
-    };
+      if (envelope.type === 'visit') return reconcileInTurn(enclosedIn(envelope));
+      if (envelope.type === 'check') return checkCluster(runtime, inWorkspace, enclosedIn(envelope));
+      const orders = enclosedIn(envelope).map((message) => ({ message }));
+      await eachOrResend(runtime, orders, ({ message }) => run({ first: message, messages: [message], again }));
+    }
+
     return consume<RenderWork>(batch, runtime, {
       parse,
       subjectOf,
-      handle: (job) =>
-        isEnvelope(job.first)
-          ? open(job.first, job.again)
-          : inWorkspace(workspaceOf(job.first), (workspace) => handle(runtime, workspace, job)),
+      handle: (job) => (isEnvelope(job.first) ? open(job.first, job.again) : run(job)),
       giveUp: (message, problem) => giveUpOn(runtime, message, problem),
     });
   };

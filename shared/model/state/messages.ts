@@ -42,13 +42,15 @@ const visitSchema = z.extend(retrySchema, {
 const reconcileMessageSchema = z.extend(visitSchema, { others: z.optional(z.array(visitSchema)) });
 export type VisitMessage = z.infer<typeof reconcileMessageSchema>;
 
-const orderMessageSchema = z.object({
+const loneOrderSchema = z.object({
   ...namedTargetSchema.shape,
   ...z.pick(retrySchema, { isolate: true }).shape,
   type: z.literal('order'),
   order: orderSchema,
   reached: z.optional(reachedSchema),
 });
+/** With `others` it stands for those orders too, which are for the same cluster. */
+const orderMessageSchema = z.extend(loneOrderSchema, { others: z.optional(z.array(loneOrderSchema)) });
 export type OrderMessage = z.infer<typeof orderMessageSchema>;
 
 const checkSchema = z.object({
@@ -118,8 +120,12 @@ const reportMessageSchema = z.object({
   bundle: nameSchema,
   /** How many the bundle has. */
   targets: z.number(),
+  /** Since when the conductor has been gathering them. */
+  heldSince: z.optional(z.number()),
   reports: z.array(reportSchema as unknown as z.ZodMiniType<Masked<Report>>),
 });
+
+export type ReportMessage = z.infer<typeof reportMessageSchema>;
 
 const probeMessageSchema = z.extend(namedTargetSchema, {
   type: z.literal('probe'),

@@ -22,19 +22,22 @@ export const sourceSchema = z.object({
 });
 export type Source = z.infer<typeof sourceSchema>;
 
+const siblingSchema = z.object({
+  name: z.string(),
+  namespace: z.string(),
+  /** The revision doesn't change it, so it stays at its order with this sequence. */
+  unchangedSince: z.optional(z.number()),
+});
+export type Sibling = z.infer<typeof siblingSchema>;
+
 /** The other releases of a revision. What they want is never pruned. */
 export const siblingsSchema = z.object({
   source: sourceSchema,
   /** The cluster's labels when its settings were chosen, where they decide any. It is rendered for the same. */
   labels: z.optional(z.record(z.string(), z.string())),
-  releases: z.array(
-    z.object({
-      name: z.string(),
-      namespace: z.string(),
-      /** The revision doesn't change it, so it stays at its order with this sequence. */
-      unchangedSince: z.optional(z.number()),
-    }),
-  ),
+  /** Read these two through `releasesIn`. */
+  releases: z.array(siblingSchema),
+  packed: z.optional(z.string()),
 });
 export type Siblings = z.infer<typeof siblingsSchema>;
 
@@ -105,6 +108,8 @@ export const orderSchema = z.object({
   /** The revisions that the bundle could be rolled back to. The target remembers its renders of these. */
   kept: z.array(z.number()),
   unchanged: z.optional(unchangedSchema),
+  /** Until then, so few of the targets are likely to be at work that they report as those of a small bundle do. */
+  fewUntil: z.optional(z.number()),
 });
 export type Order<G extends Goal = Goal> = z.infer<typeof orderSchema> & { goal: G };
 

@@ -1,4 +1,4 @@
-import { memoize } from 'es-toolkit';
+import { memoizeWeakly } from '../objects/memoize-weakly.ts';
 import type { TargetId } from './order.ts';
 
 /** Part of a bundle. Where it names no cluster, or no release, it covers all of them. */
@@ -15,9 +15,8 @@ export function overlap(a: Scope, b: Scope): boolean {
 const keyOf = (cluster: string = '*', release: string = '*'): string => `${cluster}/${release}`;
 
 /** A list may have a scope for each target of a fleet, and is asked about each. It is replaced, and never edited. */
-const positionsIn = memoize(
+const positionsIn = memoizeWeakly(
   (scopes: readonly Scope[]) => new Map(scopes.map(({ cluster, release }, at) => [keyOf(cluster, release), at])),
-  { cache: new WeakMap() as never },
 );
 
 export function lastCovering<S extends Scope>(scopes: readonly S[], { cluster, release }: TargetId): S | undefined {
