@@ -1,7 +1,9 @@
+import { noop } from 'es-toolkit';
 import { ClusterError } from '../../shared/ports/cluster-error.ts';
 import { WriteConflictError } from '../../shared/ports/store.ts';
 import type { Effect, Fault } from './instance.ts';
-import type { Random } from './random.ts';
+import { Random } from './random.ts';
+import type { Script, Strike } from './script.ts';
 import type { Faults, World } from './world.ts';
 
 /** An error of S3 or SQS that the SDK's own retries did not get past. */
@@ -12,7 +14,9 @@ interface RequestFault {
   /** How often it hits a request that it applies to, at ordinary intensity. */
   rate: number;
   applies(effect: Effect): boolean | undefined;
-  fault(effect: Effect, random: Random): Omit<Fault, 'name'>;
+  /** The least and the most that its `value` can be. */
+  values?: [number, number];
+  fault(effect: Effect, value: number): Omit<Fault, 'name'>;
 }
 
 const always = () => true;
@@ -29,12 +33,13 @@ export const PAUSED_WRITE = 'applier paused before a write';
 const REQUEST_FAULTS: RequestFault[] = [
   { name: 'killed before a request', rate: 0.004, applies: always, fault: () => ({ kill: 'before' }) },
   { name: 'killed after a write', rate: 0.02, applies: ({ writes }) => writes, fault: () => ({ kill: 'after' }) },
-  { name: 'paused', rate: 0.01, applies: always, fault: (_, random) => ({ pauseMs: random.between(100, 30_000) }) },
+  { name: 'paused', rate: 0.01, applies: always, values: [100, 30_000], fault: (_, pauseMs) => ({ pauseMs }) },
   {
     name: PAUSED_WRITE,
     rate: 0.1,
     applies: writesCluster,
-    fault: (_, random) => ({ pauseMs: random.between(5000, 30_000) }),
+    values: [5000, 30_000],
+    fault: (_, pauseMs) => ({ pauseMs }),
   },
   {
     name: 'lost answer',
@@ -77,62 +82,104 @@ const REQUEST_FAULTS: RequestFault[] = [
     name: 'cluster 429',
     rate: 0.03,
     applies: onCluster,
-    fault: (_, random) => ({
-      error: new ClusterError('transient', '429', { retryAfterSeconds: random.between(1, 5) }),
-    }),
+    values: [1, 5],
+    fault: (_, retryAfterSeconds) => ({ error: new ClusterError('transient', '429', { retryAfterSeconds }) }),
   },
   {
     name: 'cluster 5xx',
     rate: 0.05,
     applies: onCluster,
-    fault: () => ({ error: new ClusterError('transient', '500') }),
+    // A webhook may quote what it was sent.
+    fault: ({ body }) => ({ error: new ClusterError('transient', `500 ${JSON.stringify(body?.data ?? '')}`) }),
   },
+  { name: 'request that outlasts its invocation', rate: 0.02, applies: writesCluster, fault: () => ({ hangs: true }) },
 ];
 
-const OTHER_FAULTS = ['duplicate', 'delay', 'reordering', 'lost event', 'lost acknowledgement', 'outage'] as const;
+const OTHER_FAULTS = ['duplicate', 'delay', 'reordering', 'lost event', 'lost acknowledgement', 'outage'];
 
 export const FAULT_NAMES = [...REQUEST_FAULTS.map(({ name }) => name), ...OTHER_FAULTS];
 
-/** Each seed gets about half of the kinds of fault, so that a rare sequence of a few isn't drowned by the rest. */
-export function chaos(world: World, random: Random, onFault: (name: string) => void): Faults {
-  const strength = random.pick([0.3, 1, 1, 2]);
-  const requestFaults = REQUEST_FAULTS.filter(() => random.odds(0.5));
-  const otherFaults = OTHER_FAULTS.filter(() => random.odds(0.5));
+export function randomFaults(random: Random): Script['faults'] {
+  return { kinds: FAULT_NAMES.filter(() => random.odds(0.5)), strength: random.pick([0.3, 1, 1, 2]) };
+}
+
+/** The value of the fault if it strikes on this occasion. `draw` makes one. */
+type Strikes = (fault: string, rate: number, draw?: (random: Random) => number) => number | undefined;
+
+/** Counts the occasions of each site, and says which faults strike there. */
+function occasions(
+  faults: Script['faults'],
+  random: Random,
+  onStrike: (strike: Strike) => void,
+): (site: string) => Strikes {
+  const counts = new Map<string, number>();
+  return (site) => {
+    const nth = (counts.get(site) ?? 0) + 1;
+    counts.set(site, nth);
+    return (fault, rate, draw) => {
+      const strike = Array.isArray(faults)
+        ? faults.find((each) => each.nth === nth && each.fault === fault && each.site === site)
+        : faults.kinds.includes(fault) &&
+          random.odds(rate * faults.strength) && { fault, site, nth, ...(draw && { value: draw(random) }) };
+      if (!strike) return undefined;
+      onStrike(strike);
+      return strike.value ?? 0;
+    };
+  };
+}
+
+/** Ids are left out, so that a site stays the same when a script is cut down. */
+function siteOf({ by, method, subject, ref }: Effect): string {
+  return `${by} ${method} ${subject.replace(/^((renders|sources|requests|results)\/[^/]*).*/, '$1')}${ref ? ` ${ref.name}` : ''}`;
+}
+
+const lateness = (random: Random) => random.between(1, random.pick([3, 3, 30, 600]));
+
+export function chaos(
+  world: World,
+  faults: Script['faults'],
+  random: Random,
+  onStrike: (strike: Strike) => void = noop,
+): Faults {
   const downUntil = new Map<string, number>();
+  const at = occasions(faults, random, (strike) => {
+    if (OTHER_FAULTS.includes(strike.fault)) world.count(strike.fault);
+    onStrike(strike);
+  });
 
-  function occurs(otherFault: (typeof OTHER_FAULTS)[number], rate: number): boolean {
-    if (!otherFaults.includes(otherFault) || !random.odds(rate * strength)) return false;
-    world.count(otherFault);
-    return true;
-  }
-
-  function isDown({ port, subject }: Effect): boolean {
+  function isDown({ port, subject }: Effect, strikes: Strikes): boolean {
     const service = port === 'cluster' || port === 'queue' ? subject : port;
     const now = world.scheduler.now();
-    if (occurs('outage', 0.003)) downUntil.set(service, now + random.pick([2000, 20_000, 200_000]));
+    const outageMs = strikes('outage', 0.003, (each) => each.pick([2000, 20_000, 200_000]));
+    if (outageMs) downUntil.set(service, now + outageMs);
     return now < (downUntil.get(service) ?? 0);
   }
 
-  const lateness = () => random.between(1, random.pick([3, 3, 30, 600]));
-
-  function copies(rate: number): number[] {
-    const first = occurs('delay', rate) ? lateness() : 0;
-    return occurs('duplicate', rate) ? [first, random.pick([0, lateness()])] : [first];
+  function copies(strikes: Strikes, rate: number): number[] {
+    const first = strikes('delay', rate, lateness) ?? 0;
+    const second = strikes('duplicate', rate, (each) => each.pick([0, lateness(each)]));
+    return second === undefined ? [first] : [first, second];
   }
 
   return {
     fault(effect) {
-      if (isDown(effect)) return { name: 'request in an outage', error: noAnswer(effect) };
-      const requestFault = requestFaults.find(({ applies, rate }) => applies(effect) && random.odds(rate * strength));
-      if (!requestFault) return undefined;
-      onFault(requestFault.name);
-      return { name: requestFault.name, ...requestFault.fault(effect, random) };
+      const strikes = at(siteOf(effect));
+      if (isDown(effect, strikes)) return { name: 'request in an outage', error: noAnswer(effect) };
+      for (const { name, rate, applies, values, fault } of REQUEST_FAULTS) {
+        const value = applies(effect) ? strikes(name, rate, values && ((each) => each.between(...values))) : undefined;
+        if (value !== undefined) return { name, ...fault(effect, value) };
+      }
+      return undefined;
     },
     copies(source) {
-      if (typeof source === 'string') return copies(0.06);
-      return occurs('lost event', 0.15) ? [] : copies(0.25);
+      if (typeof source === 'string') return copies(at(`message to ${source}`), 0.06);
+      const strikes = at(`event of ${source.key}`);
+      return strikes('lost event', 0.15) === undefined ? copies(strikes, 0.25) : [];
     },
-    pick: (all) => (occurs('reordering', 0.5) ? random.shuffled(all).slice(0, random.between(1, 3)) : all),
-    losesAcknowledgement: () => occurs('lost acknowledgement', 0.03),
+    pick(all) {
+      const seed = all.length > 1 ? at('batch')('reordering', 0.5, (each) => each.between(1, 999)) : undefined;
+      return seed ? new Random(seed).shuffled(all).slice(0, 1 + (seed % 3)) : all;
+    },
+    losesAcknowledgement: () => at('acknowledgement')('lost acknowledgement', 0.03) !== undefined,
   };
 }

@@ -16,7 +16,8 @@ const STATUS_OF: Record<string, (works: boolean, observedGeneration?: number) =>
 };
 
 export function admit(object: Manifest): void {
-  if (valueIn(object) === REFUSED) throw new ClusterError('invalid', 'the value is not allowed');
+  if (valueIn(object) === REFUSED)
+    throw new ClusterError('invalid', `the value is not allowed: ${JSON.stringify(object.data)}`);
 }
 
 /** A moment after its spec has changed, a Deployment rolls out and a Job ends. */

@@ -1,7 +1,7 @@
 import { range } from 'es-toolkit';
 import { expect, test } from 'vitest';
 import { bundleStateKey, targetKey } from '../../shared/model/state/state-keys.ts';
-import { chaos } from './chaos.ts';
+import { chaos, randomFaults } from './chaos.ts';
 import { configMap, REFUSED } from './objects.ts';
 import { Random } from './random.ts';
 import { addFleet, contents, oneCluster, web } from './scene.ts';
@@ -46,7 +46,7 @@ test('one refusal among the results of a large stage is named, and the rest are 
 
 test.each([1, 2])('no result of a large stage is lost under random faults (seed %i)', async (seed) => {
   const world = await oneCluster();
-  world.faults = chaos(world, new Random(seed), () => {});
+  world.faults = chaos(world, randomFaults(new Random(seed)), new Random(seed));
   world.push('shop', web(configMaps(1200)));
   await world.wait(60_000);
   world.faults = {};

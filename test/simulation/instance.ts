@@ -1,4 +1,6 @@
-import type { ObjectRef } from '../../shared/model/objects/manifest.ts';
+import type { Manifest, ObjectRef } from '../../shared/model/objects/manifest.ts';
+import { memoizeWeakly } from '../../shared/model/objects/memoize-weakly.ts';
+import { cancellable } from '../../shared/ports/invocation.ts';
 import type { Delivery } from '../../shared/ports/queue.ts';
 import type { Scheduler } from './scheduler.ts';
 
@@ -12,6 +14,8 @@ export interface Effect {
   /** The key, the queue or the cluster. */
   subject: string;
   ref?: ObjectRef;
+  /** What is applied. */
+  body?: Manifest;
   writes?: boolean;
   conditional?: boolean;
 }
@@ -22,9 +26,18 @@ export interface Fault {
   kill?: 'before' | 'after';
   /** The instance stands still before the request goes out, for this long or until its time is nearly up. */
   pauseMs?: number;
+  /** The request doesn't go out before its invocation has ended, while the instance goes on with its other work. */
+  hangs?: boolean;
   error?: Error;
   /** The request takes effect in spite of the error. Of a batch of messages, `partly` sends half. */
   lands?: 'wholly' | 'partly';
+}
+
+/** What an instance is working on, since when, and when Lambda will stop it. */
+export interface Invocation {
+  deliveries: Delivery[];
+  startedAt: number;
+  limitAt: number;
 }
 
 export interface Surroundings {
@@ -32,20 +45,29 @@ export interface Surroundings {
   latency(): number;
   faultFor(effect: Effect, instance: Instance): Fault | undefined;
   /** Called as a request takes effect. */
-  landing(effect: Effect, instance: Instance): void;
+  landing(effect: Effect, instance: Instance, origin: Invocation): void;
 }
+
+/** One listener for all calls of an invocation, which is several times cheaper than one for each. */
+const rejecterFor = memoizeWeakly((ended: AbortSignal) => {
+  const rejects = new Set<(error: unknown) => void>();
+  ended.addEventListener('abort', () => {
+    for (const reject of rejects) reject(ended.reason);
+  });
+  return rejects;
+});
 
 /** One Lambda instance. Each of its requests, and each answer, is a turn of the scheduler. */
 export class Instance {
   readonly name: FunctionName;
   readonly id: string;
-  /** What it is working on, since when, and when Lambda will stop it. */
-  invocation = { deliveries: [] as Delivery[], startedAt: 0, limitAt: 0 };
-  /** Requests and sleeps that have yet to return. */
-  pending = 0;
+  invocation: Invocation = { deliveries: [], startedAt: 0, limitAt: 0 };
   onKilled: () => void = () => {};
   #dead = false;
   #pausedUntil = 0;
+  /** What the next invocation will wake. */
+  #asleep: (() => void)[] = [];
+  #isFrozen = false;
   readonly #world: Surroundings;
 
   constructor(world: Surroundings, name: FunctionName, number: number) {
@@ -60,48 +82,64 @@ export class Instance {
     this.onKilled();
   }
 
-  /** Runs on the instance: not while it is paused, and never once it is dead. */
+  /** As Lambda does when a handler returns. Whatever it has left running stands still. */
+  freeze(): void {
+    this.#isFrozen = true;
+  }
+
+  thaw(invocation: Invocation): void {
+    this.invocation = invocation;
+    this.#isFrozen = false;
+    for (const action of this.#asleep.splice(0)) this.#unpaused(0, action);
+  }
+
+  /** Runs on the instance: not while it is paused or frozen, and never once it is dead. */
   later(ms: number, action: () => void) {
-    return this.#unpaused(ms, () => this.#dead || action());
+    return this.#unpaused(ms, () => {
+      if (this.#isFrozen) this.#asleep.push(() => this.later(0, action));
+      else if (!this.#dead) action();
+    });
   }
 
   sleep(ms: number): Promise<void> {
-    return new Promise((resolve) => this.#returnLater(ms, resolve));
+    return this.#cancellable((resolve) => this.later(ms, () => resolve(undefined)));
   }
 
   request<T>(asked: Omit<Effect, 'by'>, perform: (fault: Fault | undefined) => Promise<T>): Promise<T> {
-    return new Promise((resolve, reject) => {
+    return this.#cancellable((resolve, reject, ended) => {
       if (this.#dead) return;
       const { scheduler, latency, faultFor, landing } = this.#world;
-      const effect = { by: this.name, ...asked };
+      const [effect, origin] = [{ by: this.name, ...asked }, this.invocation];
       const fault = faultFor(effect, this);
       if (fault?.kill) this.kill();
       if (fault?.kill === 'before') return;
-      if (fault?.pauseMs) this.#pausedUntil = Math.min(scheduler.now() + fault.pauseMs, this.invocation.limitAt - 100);
-      if (fault?.error && !fault.lands) return this.#returnLater(latency(), () => reject(fault.error));
-
-      const answer = (settle: () => void) => {
-        this.pending--;
-        this.#returnLater(latency(), fault?.error ? () => reject(fault.error) : settle);
-      };
-      this.pending++;
-      // A request that has gone out lands, also if its sender dies meanwhile.
-      this.#unpaused(latency(), () => {
-        landing(effect, this);
+      if (fault?.pauseMs) this.#pausedUntil = Math.min(scheduler.now() + fault.pauseMs, origin.limitAt - 100);
+      if (fault?.error && !fault.lands) return this.later(latency(), () => reject(fault.error));
+      const answer = (settle: () => void) => this.later(latency(), fault?.error ? () => reject(fault.error) : settle);
+      const land = () => {
+        landing(effect, this, origin);
         perform(fault).then(
           (value) => answer(() => resolve(value)),
           (error) => answer(() => reject(error)),
         );
-      });
+      };
+      // A request that has gone out lands, also if its sender dies or gives it up meanwhile.
+      if (fault?.hangs) this.#asleep.push(() => ended?.aborted || land());
+      else this.#unpaused(latency(), land);
     });
   }
 
-  #returnLater(ms: number, settle: () => void): void {
-    this.pending++;
-    this.later(ms, () => {
-      this.pending--;
-      settle();
-    });
+  /** Like the real adapters' calls, it ends with its invocation. */
+  #cancellable<T>(
+    start: (resolve: (value: T) => void, reject: (error: unknown) => void, ended?: AbortSignal) => unknown,
+  ): Promise<T> {
+    return cancellable(
+      (ended) =>
+        new Promise<T>((resolve, reject) => {
+          if (ended) rejecterFor(ended).add(reject);
+          start(resolve, reject, ended);
+        }),
+    );
   }
 
   #unpaused(ms: number, action: () => void) {

@@ -3,6 +3,7 @@ import { applierWorker } from '../../shared/engine/workers/applier.ts';
 import { conductorWorker } from '../../shared/engine/workers/conductor.ts';
 import { startScheduledReconcile } from '../../shared/engine/workers/drift.ts';
 import { renderWorker } from '../../shared/engine/workers/render.ts';
+import { asInvocation } from '../../shared/ports/invocation.ts';
 import type { BatchHandler, Delivery } from '../../shared/ports/queue.ts';
 import { type FunctionName, Instance } from './instance.ts';
 import { runtimeFor } from './ports.ts';
@@ -62,7 +63,7 @@ export class Lambda {
     const warning = instance.later(limitMs - DEADLINE_MARGIN_MS, () => deadline.abort());
     const limit = scheduler.after(limitMs, () => instance.kill());
     this.invocations[name]++;
-    instance.invocation = { deliveries, startedAt: scheduler.now(), limitAt: limit.at };
+    instance.thaw({ deliveries, startedAt: scheduler.now(), limitAt: limit.at });
     instance.onKilled = () => {
       this.#world.count(`${name} died`);
       done();
@@ -73,11 +74,9 @@ export class Lambda {
       instance.onKilled = () => {};
       warning.action = undefined;
       this.#world.trace?.(`${instance.id} ends${failed.length > 0 ? `, and hands back ${failed}` : ''}`);
-      // Work that the handler left running goes on until the time limit, and that instance gets no other batch.
-      if (instance.pending === 0) {
-        limit.action = undefined;
-        this.#warm.push({ instance, handler });
-      }
+      limit.action = undefined;
+      instance.freeze();
+      this.#warm.push({ instance, handler });
       done(failed);
     };
     const requeue = async (copies: Delivery[]) => {
@@ -90,9 +89,10 @@ export class Lambda {
       });
       await request('delete', () => queue.ack(copies.map(({ id }) => id)));
     };
-    void handler(deliveries, deadline.signal, requeue)
+    void asInvocation(() => handler(deliveries, deadline.signal, requeue))
       .catch((error) => {
-        this.#world.onLog(`${instance.id} error`, 'The invocation failed', { error });
+        this.#world.trace?.(`${instance.id} failed: ${error}`);
+        this.#world.onError(error);
         return deliveries.map(({ id }) => id);
       })
       .then((failed) => instance.later(0, () => finish(failed)));

@@ -1,14 +1,23 @@
+import type { StoredBundle } from '../../shared/engine/state/stored-bundle.ts';
 import { numberAt } from '../../shared/model/objects/json.ts';
 import type { LiveObject } from '../../shared/model/objects/live-object.ts';
 import type { Manifest } from '../../shared/model/objects/manifest.ts';
-import type { Assignment, BundleState } from '../../shared/model/state/bundle-state.ts';
+import type { Assignment } from '../../shared/model/state/bundle-state.ts';
 import type { Write } from '../support/memory/cluster.ts';
 import { valueIn } from './objects.ts';
-import { type Bundle, isHook } from './renderer.ts';
+import type { Release } from './renderer.ts';
+import { type Bundle, isHook, withFlags } from './renderer.ts';
 import type { World } from './world.ts';
 
 /** What a target has been told to do, and since when. */
-export type Directive = Assignment & { since: number; sequence: number };
+export type Directive = Assignment & {
+  bundle: string;
+  since: number;
+  /** Of the bundle's state that first had it. */
+  sequence: number;
+  /** When the order was given that stands for it. That is earlier where a revision has left the release unchanged. */
+  orderedAt: number;
+};
 
 /** The releases that have applied an object. This is worked out here, so that no check trusts the engine's own rules. */
 export function ownersOf(object: LiveObject | undefined): string[] {
@@ -28,6 +37,8 @@ export function objectsOf(bundle: Bundle | null | undefined, release?: string): 
   return releases.flatMap(({ objects }) => objects).filter((object) => !isHook(object));
 }
 
+export const has = (objects: Manifest[], name: string) => objects.some(({ metadata }) => metadata.name === name);
+
 /** Facts about an object, as `cluster name fact`. */
 function factsOf(cluster: string, object: LiveObject | undefined): string[] {
   if (!object) return [];
@@ -37,10 +48,11 @@ function factsOf(cluster: string, object: LiveObject | undefined): string[] {
 
 /** What has really happened on the clusters, and what the targets were told when. */
 export class Ledger {
-  /** By revision. */
-  readonly bundles = new Map<number, { bundle: Bundle; etag: string; since: number }>();
+  /** By `bundle@revision`. */
+  readonly revisions = new Map<string, { bundle: Bundle; etag: string; since: number }>();
   /** By `cluster/release`, oldest first. */
   readonly directives = new Map<string, Directive[]>();
+  readonly #orders = new Map<string, number>();
   readonly #spells = new Map<string, { first: number; last: number }>();
   readonly #world: World;
 
@@ -60,23 +72,45 @@ export class Ledger {
     for (const release of holds) if (!held.includes(release)) note(absence(release), now);
   }
 
-  /** Returns the directives that are new, by target. */
-  noteState({ revisions, slots }: BundleState): [string, Directive][] {
-    const since = this.#world.scheduler.now();
-    for (const { number, source, etag } of revisions.filter(({ number }) => !this.bundles.has(number))) {
-      this.bundles.set(number, { bundle: this.#world.read('state', source.archive.key) as Bundle, etag, since });
+  /** Returns the directives that are new, by target. An order counts from when the invocation began that gave it. */
+  noteState({ bundle, counter, revisions, slots }: StoredBundle): [string, Directive][] {
+    const world = this.#world;
+    const [since, askedAt] = [world.scheduler.now(), world.acting.startedAt];
+    for (const { number, source, etag } of revisions.filter(({ number }) => !this.made(bundle, number))) {
+      const content = withFlags(
+        world.read('state', source.archive.key),
+        source.flags && world.read('state', source.flags),
+      );
+      this.revisions.set(`${bundle}@${number}`, { bundle: content, etag, since });
     }
     return Object.entries(slots).flatMap(([target, { assignment, sequence }]): [string, Directive][] => {
       const earlier = this.directives.get(target) ?? [];
-      if (!assignment || earlier.at(-1)?.sequence === sequence) return [];
-      const directive = { ...assignment, since, sequence };
+      const [last, isOrdered] = [earlier.at(-1), this.#orders.get(target) !== sequence];
+      if (!assignment || (!isOrdered && last.revision === assignment.revision)) return [];
+      const directive = {
+        ...assignment,
+        bundle,
+        since,
+        sequence: counter,
+        orderedAt: isOrdered ? askedAt : last.orderedAt,
+      };
+      this.#orders.set(target, sequence);
       this.directives.set(target, [...earlier, directive]);
       return [[target, directive]];
     });
   }
 
-  bundleAt(revision: number): Bundle | undefined {
-    return this.bundles.get(revision)?.bundle;
+  made(bundle: string, revision: number) {
+    return this.revisions.get(`${bundle}@${revision}`);
+  }
+
+  bundleAt(bundle: string, revision: number): Bundle | undefined {
+    return this.made(bundle, revision)?.bundle;
+  }
+
+  /** As every revision of every bundle has had them. */
+  get releases(): Release[] {
+    return [...this.revisions.values()].flatMap(({ bundle }) => bundle.releases);
   }
 
   /** When a cluster first and last had an object with this very value: `holds` it at all, or `runs` it in health. */

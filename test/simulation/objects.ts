@@ -28,13 +28,29 @@ export function hook(name: string, value: string, events: string, policy = 'befo
   return { apiVersion: 'batch/v1', kind: 'Job', metadata: { name, annotations }, spec: { template: template(value) } };
 }
 
+export function widgetDefinition(name: string, value: string): Manifest {
+  const metadata = { name, annotations: { 'kubedrop.dev/prune': 'delete' } };
+  const names = { group: 'example.com', names: { kind: 'Widget', plural: 'widgets' }, scope: 'Namespaced' };
+  const spec = { ...names, versions: [{ name: 'v1', served: true }], value };
+  return { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', metadata, spec };
+}
+
+export function widget(name: string, value: string): Manifest {
+  return { apiVersion: 'example.com/v1', kind: 'Widget', metadata: { name }, spec: { value } };
+}
+
 export function valueIn(object: Manifest | undefined): string | undefined {
-  return textAt(object, 'data', 'value') ?? textAt(object, 'spec', 'template', 'metadata', 'labels', 'value');
+  return (
+    textAt(object, 'data', 'value') ??
+    textAt(object, 'spec', 'value') ??
+    textAt(object, 'spec', 'template', 'metadata', 'labels', 'value')
+  );
 }
 
 /** The merge patch that gives an object this value. */
 export function patchTo({ kind }: Manifest, value: string) {
-  return kind === 'ConfigMap' ? { data: { value } } : { spec: { template: template(value) } };
+  if (kind === 'ConfigMap') return { data: { value } };
+  return { spec: kind === 'Widget' ? { value } : { template: template(value) } };
 }
 
 export function placed({ apiVersion, kind, metadata }: Manifest): ObjectRef {

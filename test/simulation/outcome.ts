@@ -7,7 +7,7 @@ import { executionOf } from './hook-watch.ts';
 import { isHealthy, objectsOf, ownersOf } from './ledger.ts';
 import { valueIn } from './objects.ts';
 import { type Bundle, isHook } from './renderer.ts';
-import { BUNDLE } from './users.ts';
+import { bundleOf } from './script.ts';
 import type { Watch } from './watch.ts';
 import type { World } from './world.ts';
 
@@ -27,7 +27,8 @@ function mayLinger(world: World, cluster: string, release: string, job: LiveObje
 }
 
 /** A cluster holds exactly this bundle: each object, from just the releases that have it, and nothing else of ours. */
-function differences(world: World, watch: Watch, cluster: string, bundle: Bundle | null): string[] {
+function differences(watch: Watch, cluster: string, owner: string, bundle: Bundle | null): string[] {
+  const { world } = watch;
   const live = world.cluster(cluster).objects();
   const releases = bundle?.releases ?? [];
   const lacking = releases.flatMap(({ name: release }) =>
@@ -41,57 +42,63 @@ function differences(world: World, watch: Watch, cluster: string, bundle: Bundle
     }),
   );
   const leaked = live.flatMap((object) =>
-    ownersOf(object).flatMap((release) => {
-      const { name } = object.metadata;
-      const isListed = releases.find((each) => each.name === release)?.objects.some((o) => o.metadata.name === name);
-      if (isHook(object) ? mayLinger(world, cluster, release, object, isListed) : isListed) return [];
-      const isMoving = objectsOf(bundle).some(({ metadata }) => metadata.name === name);
-      return `${cluster}/${name} ${isMoving ? HANDING_OVER : 'is left over'} from ${release}`;
-    }),
+    ownersOf(object)
+      .filter((release) => bundleOf(release) === owner)
+      .flatMap((release) => {
+        const { name } = object.metadata;
+        const isListed = releases.find((each) => each.name === release)?.objects.some((o) => o.metadata.name === name);
+        if (isHook(object) ? mayLinger(world, cluster, release, object, isListed) : isListed) return [];
+        const isMoving = objectsOf(bundle).some(({ metadata }) => metadata.name === name);
+        return `${cluster}/${name} ${isMoving ? HANDING_OVER : 'is left over'} from ${release}`;
+      }),
   );
   return [...lacking, ...leaked];
 }
 
-const describeStatus = (status?: BundleStatus) => `the status is ${status?.phase}: ${status?.message}`;
+const describeStatus = (status?: BundleStatus) => `${status?.bundle} is ${status?.phase}: ${status?.message}`;
 
 export function isHeld(status: BundleStatus | undefined): boolean {
   return status?.targets.some(({ hold }) => hold) ?? false;
 }
 
 /** Whatever was dropped, the status is about it, and nothing is still under way or blames a fault that has passed. */
-export function unsettled(world: World, last: Bundle | null): string[] {
-  const status = world.status(BUNDLE);
-  const etag = world.drop.objects.get(bundleKey(BUNDLE, 'json'))?.etag;
+export function unsettled({ world, users }: Watch, name: string): string[] {
+  const last = users.wishes[name].dropped;
+  const status = world.status(name);
+  const etag = world.drop.objects.get(bundleKey(name, 'json'))?.etag;
   if (last && status?.etag !== etag) return [`the last drop has not been read; ${describeStatus(status)}`];
   const problems = [status, ...(status?.targets ?? [])].flatMap((each) => each?.problems ?? []);
   const isPassing = problems.some(({ reason }) => ['DeadLetter', 'ClusterUnreachable', 'ServerError'].includes(reason));
   const isBusy = status?.targets.some(
     ({ phase, message }) => ['Applying', 'Waiting', 'Removing'].includes(phase) || (phase === 'Pending' && !message),
   );
-  const isUnread = !last && status && !['Removed', 'Orphaned'].includes(status.phase);
+  const isUnread = !last && status && !status.removal && !['Removed', 'Orphaned'].includes(status.phase);
   return isPassing || isBusy || isUnread ? [describeStatus(status)] : [];
 }
 
 /** Each cluster that a rollback holds, and that says it is Ready, holds exactly the revision that it was sent back to. */
-export function offTheirHold(world: World, watch: Watch): string[] {
-  const byCluster = Map.groupBy(world.status(BUNDLE)?.targets ?? [], ({ cluster }) => cluster);
+export function offTheirHold(watch: Watch, name: string): string[] {
+  const byCluster = Map.groupBy(watch.world.status(name)?.targets ?? [], ({ cluster }) => cluster);
   return [...byCluster].flatMap(([cluster, targets]) => {
     const revision = targets[0]?.hold?.revision ?? 0;
-    const bundle = watch.ledger.bundleAt(revision);
-    const isBack = targets.every(({ hold, phase }) => hold?.revision === revision && phase === 'Ready');
+    const bundle = watch.ledger.bundleAt(name, revision);
+    const isBack = targets.every(
+      ({ hold, phase }) => hold?.kind === 'rollback' && hold.revision === revision && phase === 'Ready',
+    );
     if (!bundle || !isBack) return [];
     // `onFailure` takes back the release that failed, and brings back none that the newer revision has removed.
     const isAutomatic = targets.every(({ hold }) => /^revision \d+ failed/.test(hold?.reason ?? ''));
     const releases = bundle.releases.filter(({ name }) => !isAutomatic || targets.some((t) => t.release === name));
-    return differences(world, watch, cluster, { ...bundle, releases });
+    return differences(watch, cluster, name, { ...bundle, releases });
   });
 }
 
-export function unconverged(world: World, watch: Watch, last: Bundle | null): string[] {
-  const status = world.status(BUNDLE);
+export function unconverged(watch: Watch, name: string): string[] {
+  const [{ world }, { last }] = [watch, watch.users.wishes[name]];
+  const status = world.status(name);
   const isTold = last ? status?.phase === 'Ready' : !status || status.phase === 'Removed';
   return [
-    ...(isTold ? unsettled(world, last) : [describeStatus(status)]),
-    ...[...world.clusters.keys()].flatMap((cluster) => differences(world, watch, cluster, last)),
+    ...(isTold ? unsettled(watch, name) : [describeStatus(status)]),
+    ...[...world.clusters.keys()].flatMap((cluster) => differences(watch, cluster, name, last)),
   ];
 }

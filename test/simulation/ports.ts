@@ -1,5 +1,7 @@
 import { createRenderRuntime } from '../../functions/root/render-runtime.ts';
 import type { Runtime } from '../../shared/engine/runtime/runtime.ts';
+import { mask } from '../../shared/model/masking/mask.ts';
+import type { Manifest } from '../../shared/model/objects/manifest.ts';
 import { type ObjectRef, refOf } from '../../shared/model/objects/manifest.ts';
 import type { Cluster } from '../../shared/ports/cluster.ts';
 import type { Outgoing } from '../../shared/ports/queue.ts';
@@ -27,8 +29,8 @@ function storeFor(instance: Instance, port: 'drop' | 'state', store: Store): Sto
 }
 
 function clusterFor(instance: Instance, subject: string, cluster: Cluster): Cluster {
-  const ask = <T>(method: string, perform: () => Promise<T>, ref?: ObjectRef, writes?: boolean) =>
-    instance.request({ port: 'cluster', method, subject, ref, writes }, perform);
+  const ask = <T>(method: string, perform: () => Promise<T>, ref?: ObjectRef, writes?: boolean, body?: Manifest) =>
+    instance.request({ port: 'cluster', method, subject, ref, writes, body }, perform);
   return {
     discover: () => ask('discover', () => cluster.discover()),
     version: () => ask('version', () => cluster.version()),
@@ -36,7 +38,7 @@ function clusterFor(instance: Instance, subject: string, cluster: Cluster): Clus
     getMetadata: (ref) => ask('getMetadata', () => cluster.getMetadata(ref), ref),
     list: (query) => ask('list', () => cluster.list(query)),
     listMetadata: (query) => ask('listMetadata', () => cluster.listMetadata(query)),
-    apply: (body, options) => ask('apply', () => cluster.apply(body, options), refOf(body), !options.dryRun),
+    apply: (body, options) => ask('apply', () => cluster.apply(body, options), refOf(body), !options.dryRun, body),
     validateCreate: (body) => ask('validateCreate', () => cluster.validateCreate(body), refOf(body)),
     mergePatch: (ref, patch, options) => ask('mergePatch', () => cluster.mergePatch(ref, patch, options), ref, true),
     delete: (ref, options) => ask('delete', () => cluster.delete(ref, options), ref, true),
@@ -52,8 +54,14 @@ export function runtimeFor(world: World, instance: Instance): Runtime {
         world.send(subject, fault?.lands === 'partly' ? messages.filter((_, index) => index % 2 === 0) : messages),
       ),
   });
-  const logger = (level: string) => (message: string, fields?: LogFields) =>
-    world.onLog(`${instance.id} ${level}`, message, fields);
+  const logger =
+    (level: string) =>
+    (message: string, { error, ...fields }: LogFields = {}) => {
+      // As the real log does.
+      const line = mask({ message, fields: { ...fields, ...(error && { error: String(error) }) } });
+      world.onLog(`${instance.id} ${level}`, line.message, line.fields);
+      if (error) world.onError(error);
+    };
   return createRenderRuntime({
     drop: storeFor(instance, 'drop', world.drop),
     state: storeFor(instance, 'state', world.state),
@@ -61,7 +69,7 @@ export function runtimeFor(world: World, instance: Instance): Runtime {
     clusters: { connect: ({ name }) => clusterFor(instance, name, world.cluster(name)) },
     clock: { now: world.scheduler.now, random: world.random.next, sleep: (ms) => instance.sleep(ms) },
     log: { info: logger('info'), warn: logger('warn'), error: logger('error') },
-    notifier: { publish: async () => {} },
+    notifier: { publish: async (notices) => world.onOutput('a notice', notices) },
     installation: world.installation,
     renderer: rendererOf(world.parameters),
     managerUid: async () => 'simulation',

@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { attempt, compact } from 'es-toolkit';
+import { jobSecrets } from '../../shared/model/masking/job-secrets.ts';
 import { digestOf } from '../../shared/model/objects/json.ts';
 import type { Manifest } from '../../shared/model/objects/manifest.ts';
 import { inputError } from '../../shared/model/problems/problem.ts';
@@ -12,6 +14,8 @@ export interface Release extends Partial<ReleaseSettings> {
   failsAt?: 'render' | 'check';
   /** An SSM parameter. The release also has a ConfigMap `secret`, with its value. */
   reads?: string;
+  /** An SSM parameter, whose value is a secret and takes the place of `PLANTED`. */
+  plants?: string;
 }
 
 /** A bundle as the simulation drops it: JSON that is already rendered. */
@@ -21,7 +25,13 @@ export interface Bundle extends Partial<Omit<BundleSettings, 'releases'>> {
 
 export const NAMESPACE = 'shop';
 
-function settingsOf({ objects: _objects, failsAt: _failsAt, reads: _reads, ...settings }: Release): ReleaseSettings {
+function settingsOf({
+  objects: _objects,
+  failsAt: _failsAt,
+  reads: _reads,
+  plants: _plants,
+  ...settings
+}: Release): ReleaseSettings {
   return {
     ...{ namespace: NAMESPACE, enabled: true, adopt: false, dependsOn: [], requires: [], drift: 'correct' },
     ...{ ignore: [], readyWhen: [], preflight: false, onFailure: 'hold', pruneAfter: 'applied', allowEmpty: false },
@@ -39,6 +49,20 @@ function generating(objects: Manifest[]): Manifest[] {
   return JSON.parse(JSON.stringify(objects).replaceAll(GENERATED, randomUUID()));
 }
 
+export const PLANTED = '(planted)';
+
+/** The flags are JSON, and give the value of the ConfigMap that is named after each release. */
+export function withFlags(bundle: Bundle, flags: Record<string, string> | null | undefined): Bundle {
+  const flagged = (name: string) => (object: Manifest) =>
+    flags?.[name] && object.metadata.name === name
+      ? { ...object, data: { ...(object.data as object), value: flags[name] } }
+      : object;
+  return {
+    ...bundle,
+    releases: bundle.releases.map((each) => ({ ...each, objects: each.objects.map(flagged(each.name)) })),
+  };
+}
+
 type Parameters = Map<string, string>;
 
 const readOf = (parameters: Parameters, ssm = '') => ({
@@ -46,16 +70,19 @@ const readOf = (parameters: Parameters, ssm = '') => ({
   digest: digestOf(parameters.get(ssm) ?? ''),
 });
 
-function prepared({ name, objects: own, failsAt, reads }: Release, parameters: Parameters): PreparedRelease {
+function prepared({ name, objects: own, failsAt, reads, plants }: Release, parameters: Parameters): PreparedRelease {
   const secret = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'secret' } };
-  const objects = reads ? [...own, { ...secret, data: { value: parameters.get(reads) ?? '' } }] : own;
+  const secretValues = plants ? [parameters.get(plants)] : [];
+  jobSecrets().learn(secretValues, () => secretValues);
+  const filled: Manifest[] = plants ? JSON.parse(JSON.stringify(own).replaceAll(PLANTED, secretValues[0])) : own;
+  const objects = reads ? [...own, { ...secret, data: { value: parameters.get(reads) ?? '' } }] : filled;
   return {
     inputs: digestOf([name, objects, failsAt]),
     readsCluster: objects.some(isHook),
     isPlain: !objects.some(isHook),
     volatile: JSON.stringify(objects).includes(GENERATED),
-    secretValues: [],
-    references: reads ? [readOf(parameters, reads)] : [],
+    secretValues,
+    references: compact([reads, plants]).map((name) => readOf(parameters, name)),
     async render() {
       if (failsAt) throw inputError('RenderFailed', `release ${name} does not render`);
       return { objects: generating(objects).map((manifest) => ({ manifest })), warnings: [] };
@@ -69,7 +96,10 @@ export const rendererOf = (parameters: Parameters): Renderer => ({
   readAgain: async (reads) => reads.map(({ reference }) => readOf(parameters, reference.ssm)),
   async open({ archive, flags }) {
     const text = Buffer.from(archive.body).toString();
-    const { releases, ...outline }: Bundle = JSON.parse(text);
+    const { releases, ...outline } = withFlags(
+      JSON.parse(text),
+      flags && attempt(() => JSON.parse(Buffer.from(flags).toString()))[1],
+    );
     return {
       digest: digestOf(flags ? [text, Buffer.from(flags).toString()] : text),
       outline: {
@@ -84,7 +114,7 @@ export const rendererOf = (parameters: Parameters): Renderer => ({
       fetchRemotes: async () => ({}),
       releaseDigests: async () =>
         Object.fromEntries(
-          releases.flatMap((each) => (each.reads ? [] : [[each.name, digestOf([each, flags && [...flags]])]])),
+          releases.flatMap((each) => (each.reads || each.plants ? [] : [[each.name, digestOf(each)]])),
         ),
       remoteKey: (release) => release,
       prepare: async (release) => prepared(releases.find(({ name }) => name === release) as Release, parameters),

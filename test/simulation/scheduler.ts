@@ -1,3 +1,5 @@
+import { sortedIndexBy } from 'es-toolkit/compat';
+
 export const EPOCH = Date.UTC(2030, 0, 1);
 
 export interface Timer {
@@ -9,33 +11,55 @@ export interface Timer {
 /** Virtual time. One action runs at a time, and every promise that it settles runs on before the next one does. */
 export class Scheduler {
   #now = EPOCH;
-  /** The next one is last. */
-  readonly #timers: Timer[] = [];
+  /** The times at which something is due. The next one is last. */
+  readonly #times: number[] = [];
+  /** What is due at each, and how much of it has run. */
+  readonly #due = new Map<number, { timers: Timer[]; done: number }>();
 
   now = (): number => this.#now;
 
   after(ms: number, action: () => void): Timer {
     const timer = { at: this.#now + Math.max(Math.ceil(ms), 0), action };
-    let [low, high] = [0, this.#timers.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (this.#timers[middle].at > timer.at) low = middle + 1;
-      else high = middle;
+    const due = this.#due.get(timer.at) ?? { timers: [], done: 0 };
+    if (due.timers.push(timer) === 1) {
+      this.#due.set(timer.at, due);
+      this.#times.splice(
+        sortedIndexBy(this.#times, timer.at, (at) => -at),
+        0,
+        timer.at,
+      );
     }
-    this.#timers.splice(low, 0, timer);
     return timer;
   }
 
   /** Runs until nothing is left to do, or `isDone`. */
-  async run(isDone: () => boolean = () => false): Promise<void> {
-    for (;;) {
+  run(isDone: () => boolean = () => false): Promise<void> {
+    return new Promise((resolve, reject) => {
       // A tick that is asked for by a microtask comes after all microtasks, and lets no real I/O or timer in.
-      await new Promise((resolve) => queueMicrotask(() => process.nextTick(resolve)));
-      while (this.#timers.length > 0 && !this.#timers.at(-1)?.action) this.#timers.pop();
-      const timer = isDone() ? undefined : this.#timers.pop();
-      if (!timer) return;
-      this.#now = timer.at;
-      timer.action?.();
+      const afterPromises = () => queueMicrotask(() => process.nextTick(step));
+      const step = () => {
+        try {
+          const timer = isDone() ? undefined : this.#next();
+          if (!timer) return resolve();
+          this.#now = timer.at;
+          timer.action();
+          afterPromises();
+        } catch (error) {
+          reject(error);
+        }
+      };
+      afterPromises();
+    });
+  }
+
+  #next(): Timer | undefined {
+    for (; this.#times.length > 0; this.#due.delete(this.#times.pop())) {
+      const due = this.#due.get(this.#times.at(-1));
+      while (due.done < due.timers.length) {
+        const timer = due.timers[due.done++];
+        if (timer.action) return timer;
+      }
     }
+    return undefined;
   }
 }

@@ -1,44 +1,50 @@
+import { mapValues, omit, partition } from 'es-toolkit';
 import { chaos, PAUSED_WRITE } from './chaos.ts';
 import { HANDING_OVER, isHeld, offTheirHold, unconverged, unsettled } from './outcome.ts';
 import { Random } from './random.ts';
-import { BUNDLE, Users } from './users.ts';
-import { type Violation, Watch } from './watch.ts';
+import { EPOCH } from './scheduler.ts';
+import type { Script, ScriptedBundle, Strike } from './script.ts';
+import { PLATFORM, SHOP } from './script.ts';
+import { Users } from './users.ts';
+import type { Violation } from './watch.ts';
+import { Watch } from './watch.ts';
 import { World } from './world.ts';
 
 export interface Outcome {
   violations: Violation[];
   tally: Record<string, number>;
+  /** The faults that struck. With these in place of its own, the script gives the same history. */
+  strikes: Strike[];
 }
 
 /** Far more than the longest honest chain: probing a workload that never gets ready, on every cluster. */
 const MOST_INVOCATIONS = 5000;
 /** One finds a lost event or resumes a run, one retries what that left failed, and one hands over what it held. */
 const MOST_RECONCILES = 3;
+/** The policy's and a wave's own, for each cluster that goes by itself. */
+const MOST_APPROVALS = 8;
 const SCHEDULE_MS = 5 * 60_000;
 
-interface Scene {
-  world: World;
-  users: Users;
-  watch: Watch;
+async function waitUntil(world: World, ms: number): Promise<void> {
+  const left = EPOCH + ms - world.scheduler.now();
+  if (left > 0) await world.wait(left);
 }
 
-async function faults({ world, users }: Scene, random: Random): Promise<void> {
-  let ambushes = 2;
-  let isOver = false;
-  // A paused applier is most dangerous when a whole newer revision comes and goes before it wakes.
-  world.faults = chaos(world, random.fork(), (name) => {
-    if (name !== PAUSED_WRITE || ambushes-- <= 0) return;
-    world.scheduler.after(1, () => isOver || (random.odds(0.8) ? users.drop() : users.delete()));
+async function faults({ world, users }: Watch, script: Script, strikes: Strike[]): Promise<void> {
+  const [ambushes, timed] = partition(script.steps, ({ at }) => at === 'ambush');
+  world.faults = chaos(world, script.faults, new Random(script.seed + 1), (strike) => {
+    strikes.push(strike);
+    if (strike.fault === PAUSED_WRITE)
+      world.scheduler.after(1, () => ambushes.length > 0 && users.act(ambushes.shift()));
   });
-  users.begin();
-  for (let actions = random.between(2, 6); actions > 0; actions--) {
-    await world.wait(random.between(0, random.pick([30, 300, 1000, 5000, 5000, 40_000, 400_000])));
-    users.act();
+  for (const step of timed) {
+    await waitUntil(world, step.at as number);
+    users.act(step);
   }
-  await world.wait(random.between(0, random.pick([1000, 30_000, 200_000])));
+  await waitUntil(world, script.faultsUntil);
   world.trace?.('THE FAULTS STOP');
   world.faults = {};
-  isOver = true;
+  ambushes.length = 0;
 }
 
 function deadLetters({ queues }: World): number {
@@ -49,108 +55,132 @@ function deadLetters({ queues }: World): number {
  * Everything else is made up for by redelivery and the engine's own messages. The messages of a dead `render` stay
  * hidden for longer than the schedule's interval, so its work is the schedule's to take up.
  */
-function needsSchedule(world: World, users: Users): boolean {
+function needsSchedule({ world, users }: Watch): boolean {
   const isExcused = ['lost event', 'failed target', 'render died'].some((what) => world.tally[what]);
   return isExcused || deadLetters(world) > 0 || users.touched.size > 0;
 }
 
-/** Lets the queues drain and the schedule fire until nothing is `wrong`. Returns whether it got there. */
-async function converge({ world, users, watch }: Scene, rule: string, wrong: () => string[]): Promise<boolean> {
+async function reconcile(world: World): Promise<void> {
+  await world.wait(SCHEDULE_MS);
+  world.startReconcile();
+  await world.settle(MOST_INVOCATIONS);
+}
+
+type Check = (watch: Watch, bundle: string) => string[];
+
+const findings = (watch: Watch, ...checks: Check[]) =>
+  watch.users.bundles.flatMap((bundle) => checks.flatMap((check) => check(watch, bundle)));
+
+/** Lets the queues drain and the schedule fire until the checks find nothing. Returns whether it got there. */
+async function converge(watch: Watch, rule: string, ...checks: Check[]): Promise<boolean> {
+  const { world, users } = watch;
+  await world.settle(MOST_INVOCATIONS);
   for (let reconciles = 0; ; reconciles++) {
-    await world.settle(MOST_INVOCATIONS);
-    if (users.approve()) await world.settle(MOST_INVOCATIONS);
-    const found = wrong();
+    for (let left = MOST_APPROVALS; left > 0 && users.bundles.some((bundle) => users.approve(bundle)); left--)
+      await world.settle(MOST_INVOCATIONS);
+    const found = findings(watch, ...checks);
     if (found.length === 0) return true;
     world.trace?.(`NOT YET: ${found.join('; ')}`);
     const isHandOver = found.every((each) => each.includes(HANDING_OVER));
-    if (reconciles === 0 && !isHandOver && !needsSchedule(world, users))
+    if (reconciles === 0 && !isHandOver && !needsSchedule(watch))
       watch.report('stalled until the next reconcile', found.join('; '));
     if (reconciles === MOST_RECONCILES) {
       watch.report(rule, found.join('; '));
       return false;
     }
-    await world.wait(SCHEDULE_MS);
-    world.startReconcile();
+    await reconcile(world);
   }
 }
 
-/** What is held by design is released as a user would do it: a bad drop, a rollback, or a deletion without an event. */
-async function calm(scene: Scene): Promise<void> {
-  const { world, users, watch } = scene;
-  const unfinished = () => [...unsettled(world, users.last), ...offTheirHold(world, watch)];
+/** A sound revision takes the place of a bad one, and the platform comes back for a bundle that needs it. */
+function dropWhatIsSound({ users }: Watch): boolean {
+  const due = users.bundles.filter((bundle) => {
+    const { dropped, sound } = users.wishes[bundle];
+    return sound && (dropped ? dropped !== sound : bundle === PLATFORM && users.wishes[SHOP].dropped);
+  });
+  for (const bundle of due) users.act({ do: 'drop', bundle, content: users.wishes[bundle].sound });
+  return due.length > 0;
+}
+
+/** Ends a rollback, a suspension, or a deletion without an event, as a user would. */
+function release(watch: Watch, bundle: string): void {
+  const { world, users } = watch;
+  const [status, { dropped, lastRollback, hasSuspended }] = [world.status(bundle), users.wishes[bundle]];
+  if (lastRollback?.()?.ok && dropped && !isHeld(status)) watch.report('rollback lost', status?.message ?? '');
+  const mayHaveMissedIt = world.tally['lost event'] || deadLetters(world) > 0;
+  if (!dropped && status?.phase === 'Orphaned' && mayHaveMissedIt) world.ask('uninstall', bundle);
+  if (isHeld(status) || hasSuspended) world.ask('resume', bundle);
+}
+
+async function calm(watch: Watch, { gates }: Script): Promise<void> {
+  const { world, users } = watch;
   await world.settle(MOST_INVOCATIONS);
+  await waitUntil(world, gates?.freeze?.[1] ?? 0);
   // The schedule carries out a request whose event was lost, however long everything has looked calm.
   const count = (prefix: string) => [...world.drop.objects.keys()].filter((key) => key.startsWith(prefix)).length;
-  if (count('requests/') > count('results/')) {
-    await world.wait(SCHEDULE_MS);
-    world.startReconcile();
-  }
-  if (!(await converge(scene, 'run stuck', unfinished))) return;
-  if (!users.lastIsSound) {
-    users.drop();
-    await converge(scene, 'run stuck', () => unsettled(world, users.last));
-  }
-  const status = world.status(BUNDLE);
-  if (users.lastRollback?.()?.ok && users.last && !isHeld(status)) watch.report('rollback lost', status?.message ?? '');
+  if (count('requests/') > count('results/')) await reconcile(world);
+  if (!(await converge(watch, 'run stuck', unsettled, offTheirHold))) return;
+  if (dropWhatIsSound(watch)) await converge(watch, 'run stuck', unsettled);
   if (deadLetters(world) > 0) world.count('dead letter');
-  const mayHaveMissedIt = world.tally['lost event'] || deadLetters(world) > 0;
-  if (!users.last && status?.phase === 'Orphaned' && mayHaveMissedIt) world.ask('uninstall', BUNDLE);
-  else if (isHeld(status)) world.ask('resume', BUNDLE);
-  if (await converge(scene, 'not the last revision', () => unconverged(world, watch, users.last))) await rest(scene);
+  for (const bundle of users.bundles) release(watch, bundle);
+  if (await converge(watch, 'not the last revision', unconverged)) await rest(watch);
 }
 
 /** Further reconciles leave everything as it is. */
-async function rest({ world, users, watch }: Scene): Promise<void> {
+async function rest(watch: Watch): Promise<void> {
   // The first may still take back a field whose value is right but that another manager has come to own.
   for (const mayWrite of [true, false]) {
-    const { writes } = watch;
-    await world.wait(SCHEDULE_MS);
-    world.startReconcile();
-    await world.settle(MOST_INVOCATIONS);
-    const undone = unconverged(world, watch, users.last);
+    const { count } = watch.writes;
+    await reconcile(watch.world);
+    const undone = findings(watch, unconverged);
     if (undone.length > 0) watch.report('not the last revision', `after one more reconcile, ${undone.join('; ')}`);
-    if (watch.writes === writes) return;
+    if (watch.writes.count === count) return;
     if (!mayWrite) watch.report('needless write', 'by a reconcile with nothing to do');
   }
 }
 
 /** Some or all of the state bucket is lost. Nothing on a cluster changes, and the next drop arrives. */
-async function loseState(scene: Scene, random: Random): Promise<void> {
-  const { world, users, watch } = scene;
-  const { writes } = watch;
-  const share = random.pick([0.3, 1]);
+async function loseState(watch: Watch, share: number, random: Random): Promise<void> {
+  const { world, users } = watch;
+  const { count } = watch.writes;
   for (const [key, stored] of [...world.state.objects].filter(() => random.odds(share))) {
+    world.trace?.(`LOST ${key}`);
     watch.noteLoss(key);
     if (random.odds(0.5)) world.state.objects.delete(key);
     else world.state.objects.set(key, { ...stored, etag: 'cut', body: stored.body.subarray(0, stored.size / 2) });
   }
   world.count('lost state');
   world.lambda.retireInstances();
-  for (let round = 0; round < 2; round++) {
-    await world.wait(SCHEDULE_MS);
-    world.startReconcile();
-    await world.settle(MOST_INVOCATIONS);
-  }
-  if (watch.writes !== writes) watch.report('needless write', 'by a recovery');
-  // What a release has left as someone edited it may be a reason to hold it.
-  const undone = users.touched.size > 0 ? [] : unconverged(world, watch, users.last);
+  await reconcile(world);
+  await reconcile(world);
+  if (watch.writes.count !== count) watch.report('needless write', 'by a recovery');
+  // What a release has left as someone edited it may be a reason to hold it, and so may a secret that has changed since.
+  const undone = users.touched.size > 0 || users.secrets.length > 1 ? [] : findings(watch, unconverged);
   if (undone.length > 0) watch.report('not recovered', undone.join('; '));
-  users.drop();
-  await converge(scene, 'not the last revision', () => unconverged(world, watch, users.last));
+  for (const bundle of users.bundles.filter((each) => users.wishes[each].sound))
+    users.act({ do: 'drop', bundle, content: withOtherValues(users.wishes[bundle].sound) });
+  await converge(watch, 'not the last revision', unconverged);
 }
 
-/** One history: faults while users are at work, then none. The same seed gives the same history. */
-export async function simulate(seed: number, print?: (line: string) => void, lossOdds = 0.1): Promise<Outcome> {
-  const random = new Random(seed);
-  const world = new World({ seed: random.between(0, 2 ** 31), print });
-  const users = new Users(world, random.fork());
-  const scene = { world, users, watch: new Watch(world, users) };
+/** The next revision, which changes an object and prunes one. */
+function withOtherValues(content: ScriptedBundle): ScriptedBundle {
+  const changed = (objects: Record<string, string>) =>
+    mapValues(omit(objects, ['colours']), (value, name) => (['web', 'base'].includes(name) ? 'next' : value));
+  return { ...content, releases: mapValues(content.releases, (each) => ({ ...each, objects: changed(each.objects) })) };
+}
+
+/** One history: faults while users are at work, then none. The same script gives the same history. */
+export async function simulate(script: Script, print?: (line: string) => void): Promise<Outcome> {
+  const world = new World({ seed: script.seed, print });
+  const watch = new Watch(world, new Users(world, script), script);
+  const strikes: Strike[] = [];
   try {
-    await faults(scene, random);
-    await calm(scene);
-    if (scene.watch.violations.length === 0 && random.odds(lossOdds)) await loseState(scene, random.fork());
+    await faults(watch, script, strikes);
+    await calm(watch, script);
+    if (watch.violations.length === 0 && script.loses)
+      await loseState(watch, script.loses, new Random(script.seed + 2));
   } catch (error) {
-    scene.watch.report('did not end', String((error as Error).stack));
+    watch.report('did not end', String((error as Error).stack));
   }
-  return { violations: scene.watch.violations, tally: world.tally };
+  return { violations: watch.violations, tally: world.tally, strikes };
 }

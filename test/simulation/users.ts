@@ -1,114 +1,130 @@
-import type { Result } from '../../shared/model/api/result.ts';
+import { noop, pick } from 'es-toolkit';
+import { flagsKey, POLICY_KEY } from '../../shared/model/api/bucket-keys.ts';
+import { digestOf } from '../../shared/model/objects/json.ts';
 import { refOf } from '../../shared/model/objects/manifest.ts';
-import { configMap, patchTo, valueIn } from './objects.ts';
-import type { Random } from './random.ts';
-import { type Bundle, isHook, NAMESPACE } from './renderer.ts';
-import { Revisions } from './revisions.ts';
+import { bundleStateKey } from '../../shared/model/state/state-keys.ts';
+import { ownersOf } from './ledger.ts';
+import { configMap, patchTo } from './objects.ts';
+import type { Bundle } from './renderer.ts';
+import { isHook, NAMESPACE, withFlags } from './renderer.ts';
+import { EPOCH } from './scheduler.ts';
+import type { Action, Script, ScriptedBundle } from './script.ts';
+import { PARAMETER, PLATFORM, SHOP, toBundle } from './script.ts';
 import type { World } from './world.ts';
 
-export const BUNDLE = 'shop';
-export const FIRST_CLUSTER = 'staging';
 const BY_HAND = { manager: 'kubectl-create' };
 
-/** How likely each is, against the others. */
-export const ACTIONS = {
-  drop: 6,
-  'drop of an earlier revision': 2,
-  'drop of a bad revision': 2,
-  delete: 2,
-  rollback: 2,
-  'hand edit': 4,
-  'new cluster': 1,
-  sync: 1,
-  approval: 1,
-  'scheduled reconcile': 2,
-};
-type Action = keyof typeof ACTIONS;
-
-/** The people around one bundle, and what they have asked for so far. */
-export class Users {
+/** What has been asked for one bundle so far. */
+export class Wishes {
   /** Null while the bundle's key is deleted. */
-  last: Bundle | null = null;
-  lastIsSound = true;
+  dropped: ScriptedBundle | null = null;
+  flags: Record<string, string> | null = null;
+  /** The latest drop that can become Ready. */
+  sound: ScriptedBundle | undefined;
   hasDeleted = false;
+  hasSuspended = false;
   /** The answer to a rollback that nothing has come after. */
   lastRollback: (() => Result | undefined) | undefined;
+  /** These two hold revisions. */
   readonly approved = new Set<number>();
-  readonly rolledBackTo = new Set<number>();
+  readonly unfrozen = new Set<number>();
+
+  get last(): Bundle | null {
+    return this.dropped && withFlags(toBundle(this.dropped), this.flags);
+  }
+}
+
+/** The people around the bundles. */
+export class Users {
+  readonly wishes = { [SHOP]: new Wishes(), [PLATFORM]: new Wishes() };
   /** `cluster/name` of each object that someone has changed, deleted or replaced by hand. */
   readonly touched = new Set<string>();
+  /** Every value that the planted secret has had. */
+  readonly secrets: string[] = [];
   readonly #world: World;
-  readonly #random: Random;
-  readonly #revisions: Revisions;
-  readonly #sound: Bundle[] = [];
+  #toleratesDrift = false;
 
-  constructor(world: World, random: Random) {
+  constructor(world: World, { gates }: Script) {
     this.#world = world;
-    this.#random = random;
-    this.#revisions = new Revisions(random.fork());
+    this.#rotate();
+    if (gates) void world.drop.put(POLICY_KEY, JSON.stringify(policyOf(gates)));
   }
 
-  begin(): void {
-    this.#addCluster(FIRST_CLUSTER, 'staging');
-    if (this.#random.odds(0.4)) this.#addCluster('prod', 'prod');
-    this.drop();
+  /** The bundles that have ever been dropped. */
+  get bundles(): string[] {
+    return [PLATFORM, SHOP].filter((bundle) => this.wishes[bundle].dropped || this.wishes[bundle].hasDeleted);
   }
 
-  act(): void {
-    const actions: Record<Action, () => void> = {
-      drop: () => this.drop(),
-      'drop of an earlier revision': () => this.#push(this.#random.pick(this.#sound), true),
-      'drop of a bad revision': () => this.#push(this.#revisions.spoilt(), false),
-      delete: () => this.delete(),
-      rollback: () => this.#rollBack(),
-      'hand edit': () => this.#editByHand(),
-      'new cluster': () => this.#addCluster(`new-${this.#world.clusters.size}`),
-      sync: () => this.#world.ask('sync', BUNDLE, { full: this.#random.odds(0.5) }),
-      approval: () => this.approve(),
-      'scheduled reconcile': () => this.#world.startReconcile(),
-    };
-    const name = this.#random.pick(Object.entries(ACTIONS).flatMap(([each, odds]): Action[] => Array(odds).fill(each)));
-    this.#world.trace?.(`USER ${name}`);
-    this.#world.count(name);
-    actions[name]();
+  act(action: Action): void {
+    const world = this.#world;
+    world.trace?.(`USER ${JSON.stringify(action)}`);
+    world.count(action.do);
+    if ('bundle' in action) this.#actOn(action, this.wishes[action.bundle]);
+    else if (action.do === 'edit by hand') this.#editByHand(action);
+    else if (action.do === 'add cluster') this.#addCluster(action);
+    else if (action.do === 'reconcile') world.startReconcile();
+    else this.#rotate();
   }
 
-  drop(): void {
-    const revision = this.#revisions.next();
-    this.#sound.push(revision);
-    this.#push(revision, true);
-  }
-
-  delete(): void {
-    Object.assign(this, { last: null, lastIsSound: true, hasDeleted: true, lastRollback: undefined });
-    this.#world.delete(BUNDLE);
-  }
-
-  /** Returns whether a wave was waiting for it. */
-  approve(): boolean {
-    const status = this.#world.status(BUNDLE);
-    if (!status?.waves.some(({ state }) => state === 'awaiting-approval')) return false;
-    const revision = Number(/--revision (\d+)/.exec(status.message)?.[1] ?? status.revision);
-    this.approved.add(revision);
-    this.#world.ask('approve', BUNDLE, { revision });
+  /** Returns whether anything was waiting for it. */
+  approve(bundle: string): boolean {
+    const status = this.#world.status(bundle);
+    const gate = status?.gates?.find(({ kind }) => kind === 'approval');
+    if (!gate && !status?.waves.some(({ state }) => state === 'awaiting-approval')) return false;
+    const revision = gate?.revision ?? this.#latestRevision(bundle);
+    this.wishes[bundle].approved.add(revision);
+    this.#world.ask('approve', bundle, { revision });
     return true;
   }
 
-  #push(bundle: Bundle, isSound: boolean): void {
-    Object.assign(this, { last: bundle, lastIsSound: isSound, lastRollback: undefined });
-    this.#world.trace?.(`USER drops ${bundle.releases.map(describeRelease).join(' ')}`);
-    this.#world.push(BUNDLE, bundle);
+  #latestRevision(bundle: string): number {
+    return this.#world.read<StoredBundle>('state', bundleStateKey(bundle))?.head?.revision ?? 0;
   }
 
-  #rollBack(): void {
-    const revision = this.#random.between(1, Math.max((this.#world.status(BUNDLE)?.revision ?? 0) - 1, 1));
-    this.rolledBackTo.add(revision);
-    this.lastRollback = this.#world.ask('rollback', BUNDLE, { revision });
+  #actOn(action: Extract<Action, { bundle: string }>, wishes: Wishes): unknown {
+    const [world, { bundle }] = [this.#world, action];
+    if (!['sync', 'approve', 'break-freeze'].includes(action.do)) wishes.lastRollback = undefined;
+    switch (action.do) {
+      case 'drop':
+        Object.assign(wishes, { dropped: action.content }, !action.isBad && { sound: action.content });
+        this.#toleratesDrift ||= Object.values(action.content.releases).some(
+          ({ drift }) => drift === 'warn' || drift === 'none',
+        );
+        return world.push(bundle, toBundle(action.content));
+      case 'delete':
+        Object.assign(wishes, { dropped: null, hasDeleted: true });
+        return world.delete(bundle);
+      case 'set flags':
+        wishes.flags = action.flags;
+        return action.flags
+          ? world.drop.put(flagsKey(bundle), JSON.stringify(action.flags))
+          : world.drop.delete(flagsKey(bundle));
+      case 'rollback':
+        wishes.lastRollback = world.ask('rollback', bundle, {
+          revision: Math.max((world.status(bundle)?.revision ?? 0) - action.by, 1),
+        });
+        return;
+      case 'sync':
+        return world.ask('sync', bundle, { full: action.full });
+      case 'approve':
+        return this.approve(bundle);
+      case 'break-freeze':
+        wishes.unfrozen.add(this.#latestRevision(bundle));
+        return world.ask('break-freeze', bundle, { revision: this.#latestRevision(bundle), reason: 'An outage' });
+      default:
+        wishes.hasSuspended = true;
+        return world.ask(action.do, bundle, pick(action, ['cluster', 'release']));
+    }
   }
 
-  #addCluster(name: string, env = this.#random.pick(['staging', 'prod'])): void {
+  #rotate(): void {
+    this.secrets.push(digestOf(['secret', this.secrets.length]));
+    this.#world.parameters.set(PARAMETER, this.secrets.at(-1));
+  }
+
+  #addCluster({ name, env, hasBystander }: Extract<Action, { do: 'add cluster' }>): void {
     const cluster = this.#world.addCluster(name, { env });
-    if (this.#random.odds(0.3)) return;
+    if (!hasBystander) return;
     // Controllers and people copy labels, so ours on an object proves nothing.
     const bystander = configMap('bystander', 'foreign');
     Object.assign(bystander.metadata, { namespace: NAMESPACE, labels: { 'release.kubedrop.dev/web': 'true' } });
@@ -116,19 +132,17 @@ export class Users {
     void cluster.apply(bystander, BY_HAND);
   }
 
-  #editByHand(): void {
-    const [name, cluster] = this.#random.pick([...this.#world.clusters]);
-    const isDeployed = (manager: string) => manager.startsWith('kubedrop/');
-    const deployed = cluster
-      .objects()
-      .filter(({ metadata }) => metadata.managedFields?.some((m) => isDeployed(m.manager)));
-    const object = this.#random.pick(deployed.filter((each) => !isHook(each)));
+  #editByHand(edit: Extract<Action, { do: 'edit by hand' }>): void {
+    const clusters = [...this.#world.clusters];
+    const [name, cluster] = clusters[edit.pick % clusters.length] ?? [];
+    const deployed =
+      cluster?.objects().filter((each) => ownersOf(each).length > 0 && each.metadata.namespace && !isHook(each)) ?? [];
+    const object = deployed[Math.floor(edit.pick / clusters.length) % deployed.length];
     if (!object) return;
     const ref = refOf(object);
     const { apiVersion, kind, ...metadata } = ref;
     // A workload that is deleted and never put back is truly not ready, which would leave nothing to converge on.
-    const mayGo = kind === 'ConfigMap' || !this.#revisions.toleratesDrift;
-    const how = mayGo ? this.#random.pick(['change', 'change', 'delete', 'replace', 'delete slowly']) : 'change';
+    const how = kind === 'ConfigMap' || !this.#toleratesDrift ? edit.how : 'change';
     this.touched.add(`${name}/${ref.name}`);
     if (how === 'change') {
       cluster.edit(ref, patchTo(object, 'edited'));
@@ -136,17 +150,20 @@ export class Users {
     }
     if (how === 'delete slowly') {
       cluster.edit(ref, { metadata: { finalizers: ['example.com/slow'] } }, 'operator');
-      this.#world.scheduler.after(this.#random.between(100, 20_000), () =>
+      this.#world.scheduler.after(100 + 20 * edit.pick, () =>
         cluster.edit(ref, { metadata: { finalizers: null } }, 'operator'),
       );
     }
     cluster.remove(ref);
     if (how !== 'replace' || cluster.peek(ref)) return;
-    void cluster.apply({ apiVersion, kind, metadata, ...patchTo(object, 'foreign') }, BY_HAND);
+    cluster.apply({ apiVersion, kind, metadata, ...patchTo(object, 'foreign') }, BY_HAND).catch(noop);
   }
 }
 
-function describeRelease({ objects, ...settings }: Bundle['releases'][number]): string {
-  const contents = objects.map((each) => `${each.metadata.name}=${valueIn(each)}`);
-  return `${JSON.stringify(settings)}[${contents}]`;
+function policyOf({ approval, freeze }: Script['gates']): object {
+  const [from, until] = freeze?.map((ms) => new Date(EPOCH + ms).toISOString()) ?? [];
+  return {
+    rules: [{ bundles: '*', ...(approval && { approval: { clusters: 'env=prod' } }) }],
+    ...(freeze && { freezes: [{ clusters: 'env=prod', from, until, reason: 'Holidays' }] }),
+  };
 }

@@ -9,7 +9,7 @@ import { MemoryCluster, type Write } from '../support/memory/cluster.ts';
 import { type HeldMessage, MemoryQueue } from '../support/memory/queue.ts';
 import { MemoryStore, type StoreChange } from '../support/memory/store.ts';
 import { admit, control } from './controllers.ts';
-import type { Effect, Fault, Instance } from './instance.ts';
+import type { Effect, Fault, Instance, Invocation } from './instance.ts';
 import { CONSUMERS, FUNCTIONS, Lambda } from './lambda.ts';
 import { valueIn } from './objects.ts';
 import { Random } from './random.ts';
@@ -56,12 +56,14 @@ export class World {
   /** Whom the bucket's events name for what users do from now on. */
   principal = 'AWS:deployer';
   trace: ((line: string) => void) | undefined;
-  /** The instance whose request is taking effect. */
-  acting: Instance | undefined;
+  /** The invocation whose request is taking effect. */
+  acting: Invocation | undefined;
   /** SSM's, by name. */
   readonly parameters = new Map<string, string>();
   onClusterWrite: (cluster: string, write: Write) => void = () => {};
   onStored: (bucket: 'drop' | 'state', key: string) => void = () => {};
+  /** Sees each message, log line and notice. */
+  onOutput: (where: string, content: unknown) => void = () => {};
   onError: (error: unknown) => void = () => {};
   #requests = 0;
 
@@ -168,22 +170,22 @@ export class World {
     return fault;
   };
 
-  landing = (effect: Effect, instance: Instance): void => {
+  landing = (effect: Effect, instance: Instance, origin: Invocation): void => {
     const { port, method } = effect;
-    this.acting = instance;
+    this.acting = origin;
     if (port === 'cluster') this.clusterRequests[method] = (this.clusterRequests[method] ?? 0) + 1;
     this.trace?.(`${instance.id}   ${describeEffect(effect)}`);
   };
 
   onLog(source: string, message: string, fields: LogFields = {}): void {
-    const { error, ...rest } = fields;
-    this.trace?.(`${source}: ${message} ${JSON.stringify(rest)} ${error ?? ''}`);
-    if (error) this.onError(error);
+    this.trace?.(`${source}: ${message} ${JSON.stringify(fields)}`);
+    this.onOutput('the log', [message, fields]);
   }
 
   async send(name: QueueName, messages: Outgoing<object>[]): Promise<void> {
     const queue = this.queues[name];
     const onTime: Outgoing<object>[] = [];
+    this.onOutput(`the ${name} queue`, messages);
     for (const message of messages) {
       const { body, group, delaySeconds = 0 } = message;
       const copies = this.faults.copies?.(name) ?? [0];
