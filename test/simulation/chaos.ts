@@ -28,7 +28,10 @@ function noAnswer(effect: Effect): Error {
   return onCluster(effect) ? new ClusterError('unreachable', 'no answer') : new ServiceError('no answer');
 }
 
-export const PAUSED_WRITE = 'applier paused before a write';
+const PAUSED_WRITE = 'applier paused before a write';
+const SLOW_READ = "slow read of a bundle's state";
+/** These are most dangerous when a whole newer revision comes and goes meanwhile. */
+export const AMBUSHED = [PAUSED_WRITE, SLOW_READ];
 
 const REQUEST_FAULTS: RequestFault[] = [
   { name: 'killed before a request', rate: 0.004, applies: always, fault: () => ({ kill: 'before' }) },
@@ -40,6 +43,14 @@ const REQUEST_FAULTS: RequestFault[] = [
     applies: writesCluster,
     values: [5000, 30_000],
     fault: (_, pauseMs) => ({ pauseMs }),
+  },
+  {
+    name: SLOW_READ,
+    rate: 0.05,
+    applies: ({ by, method, port, subject }) =>
+      by === 'render' && method === 'get' && port === 'state' && subject.startsWith('bundles/'),
+    values: [500, 5000],
+    fault: (_, slowMs) => ({ slowMs }),
   },
   {
     name: 'lost answer',

@@ -1,6 +1,6 @@
 import { clusterKey } from '../../shared/model/api/bucket-keys.ts';
 import type { Directive } from './ledger.ts';
-import { objectsOf } from './ledger.ts';
+import { has, objectsOf } from './ledger.ts';
 import { EPOCH } from './scheduler.ts';
 import type { Script } from './script.ts';
 import { FIRST_CLUSTER } from './script.ts';
@@ -55,13 +55,27 @@ function checkGates(watch: Watch, { approval, freeze }: Script['gates'], target:
   if (isFrozen && !unfrozen.has(revision)) passed('in a freeze');
 }
 
+/** A target may go without an order only if it has had all of the revision, and nothing else, since its last one. */
+function checkUnchanged(watch: Watch, target: string, { bundle, revision, orderedAt }: Directive): void {
+  const { world, ledger } = watch;
+  const [cluster, release] = target.split('/');
+  const wanted = objectsOf(ledger.bundleAt(bundle, revision), release);
+  const lacking = wanted.filter((object) => (ledger.spell(cluster, 'runs', object)?.last ?? 0) < orderedAt);
+  const extra = objectsOf({ releases: ledger.releases }, release).filter(
+    ({ metadata: { name } }) => !has(wanted, name) && ledger.lastWithout(cluster, release, name) < orderedAt,
+  );
+  world.count('unchanged release');
+  for (const { metadata } of [...lacking, ...extra])
+    watch.report('release passed over', `${target} at revision ${revision}, with ${metadata.name} still to do`);
+}
+
 export function checkDirective(watch: Watch, gates: Script['gates'], target: string, directive: Directive): void {
   const { world, users } = watch;
   world.trace?.(`  ${target} is told: ${JSON.stringify(directive)}`);
   const { hasDeleted } = users.wishes[directive.bundle];
   if (directive.kind === 'remove' && directive.whole && !hasDeleted)
     watch.report('desired object deleted', `${target} is uninstalled, which nobody asked for`);
-  if (directive.orderedAt < world.acting.startedAt) world.count('unchanged release');
+  if (directive.isUnchanged) checkUnchanged(watch, target, directive);
   if (!isProduction(world, target)) return;
   if (directive.kind === 'deploy' && !directive.rollback) checkWave(watch, target, directive);
   if (gates && ['deploy', 'remove'].includes(directive.kind)) checkGates(watch, gates, target, directive);

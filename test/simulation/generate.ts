@@ -77,7 +77,7 @@ export function generate(seed: number, lossOdds = 0.1): Script {
   const choices = Object.entries(WEIGHTS).flatMap(([name, weight]) =>
     Array<Choice>(unavailable.includes(name) ? 0 : weight).fill(name as Choice),
   );
-  const anyBundle = () => (hasPlatform && random.odds(0.3) ? PLATFORM : SHOP);
+  const bundleFor = (choice: Choice) => (hasPlatform && random.odds(choice === 'delete' ? 0.7 : 0.3) ? PLATFORM : SHOP);
 
   const first: Action[] = [
     ...[FIRST_CLUSTER, ...(hasProd ? ['prod'] : [])].map(
@@ -89,9 +89,9 @@ export function generate(seed: number, lossOdds = 0.1): Script {
   let at = 0;
   for (const number of range(random.between(2, 6))) {
     at += random.between(0, random.pick([30, 300, 1000, 5000, 5000, 40_000, 400_000]));
-    steps.push({ at, ...actions[random.pick(choices)](anyBundle(), number) });
+    const choice = random.pick(choices);
+    steps.push({ at, ...actions[choice](bundleFor(choice), number) });
   }
-  // A paused applier is most dangerous when a whole newer revision comes and goes before it wakes.
   for (const number of range(2))
     steps.push({ at: 'ambush', ...actions[random.odds(0.8) ? 'drop' : 'delete'](SHOP, number) });
   return {

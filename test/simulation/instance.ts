@@ -28,6 +28,8 @@ export interface Fault {
   pauseMs?: number;
   /** The request doesn't go out before its invocation has ended, while the instance goes on with its other work. */
   hangs?: boolean;
+  /** This request alone takes so much longer to arrive. */
+  slowMs?: number;
   error?: Error;
   /** The request takes effect in spite of the error. Of a batch of messages, `partly` sends half. */
   lands?: 'wholly' | 'partly';
@@ -125,7 +127,7 @@ export class Instance {
       };
       // A request that has gone out lands, also if its sender dies or gives it up meanwhile.
       if (fault?.hangs) this.#asleep.push(() => ended?.aborted || land());
-      else this.#unpaused(latency(), land);
+      else this.#unpaused(latency() + (fault?.slowMs ?? 0), land);
     });
   }
 

@@ -17,6 +17,7 @@ export type Directive = Assignment & {
   sequence: number;
   /** When the order was given that stands for it. That is earlier where a revision has left the release unchanged. */
   orderedAt: number;
+  isUnchanged: boolean;
 };
 
 /** The releases that have applied an object. This is worked out here, so that no check trusts the engine's own rules. */
@@ -92,6 +93,7 @@ export class Ledger {
         bundle,
         since,
         sequence: counter,
+        isUnchanged: !isOrdered,
         orderedAt: isOrdered ? askedAt : last.orderedAt,
       };
       this.#orders.set(target, sequence);

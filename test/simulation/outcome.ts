@@ -67,7 +67,9 @@ export function unsettled({ world, users }: Watch, name: string): string[] {
   const status = world.status(name);
   const etag = world.drop.objects.get(bundleKey(name, 'json'))?.etag;
   if (last && status?.etag !== etag) return [`the last drop has not been read; ${describeStatus(status)}`];
-  const problems = [status, ...(status?.targets ?? [])].flatMap((each) => each?.problems ?? []);
+  // A suspended target goes on showing how its last run ended.
+  const active = status?.targets.filter(({ phase }) => phase !== 'Suspended') ?? [];
+  const problems = [status, ...active].flatMap((each) => each?.problems ?? []);
   const isPassing = problems.some(({ reason }) => ['DeadLetter', 'ClusterUnreachable', 'ServerError'].includes(reason));
   const isBusy = status?.targets.some(
     ({ phase, message }) => ['Applying', 'Waiting', 'Removing'].includes(phase) || (phase === 'Pending' && !message),

@@ -72,8 +72,9 @@ export class Revisions {
       // A rotation would run a hook again, which the checks have no turn for.
       web: { ...settingsFor(random), dependsOn, ...(hasSecret && { hasSecret, hook: undefined }) },
       ...(hasDb && { db: settingsFor(random) }),
-      ...(random.odds(0.08) && Object.fromEntries(FILLERS.map((name) => [name, {}]))),
+      ...(random.odds(0.12) && Object.fromEntries(FILLERS.map((name) => [name, {}]))),
     };
+    if (hasPlatform && random.odds(0.6)) this.#owners.set('widget', ['web']);
     this.#mayRename = hasDb && random.odds(0.3);
   }
 
@@ -106,7 +107,7 @@ export class Revisions {
   #change(value: string, present: string[]): void {
     const random = this.#random;
     const optional = [...OPTIONAL, ...(this.#hasPlatform ? ['widget', 'common'] : [])];
-    const odds = random.pick([0.15, 0.5]);
+    const odds = random.pick(present.length > 2 ? [0.15, 0.9] : [0.15, 0.5]);
     for (const name of [...optional, ...Object.keys(this.#settings)]) {
       if (!this.#values.has(name) || random.odds(odds)) this.#values.set(name, COMMON[name] ?? value);
       if (!optional.includes(name) || !random.odds(this.#number === 1 ? 0.5 : odds)) continue;

@@ -27,6 +27,31 @@ const SABOTAGES: Record<string, Patch[]> = {
        updateInventory(target, step, result, now);`,
     ],
   ],
+  'any-release-unchanged': [['shared/core/rollout/unchanged-targets.ts', 'before !== after', 'false']],
+  'unfinished-release-unchanged': [['shared/core/rollout/unchanged-targets.ts', '&& isAtRest(status)', '']],
+  'dependency-waits-for-unchanged': [
+    ['shared/engine/reconcile/dependencies.ts', 'order.sequence === sibling.unchangedSince', 'false'],
+  ],
+  'index-concerns-nobody': [['shared/core/plan/concerned-siblings.ts', 'named.has(release)', 'false']],
+  'stale-index': [['shared/engine/plan/sibling-index.ts', 'entry?.basis !== basisOf(sibling)', '!entry']],
+  'commit-before-the-order': [['shared/engine/reconcile/attempt.ts', '(await trigger.isGiven) === false', 'false']],
+  'unconfirmed-keys': [
+    ['shared/engine/intake/read-keys.ts', 'return listingOf(a.objects) ===', 'return true || listingOf(a.objects) ==='],
+  ],
+  'envelope-drops-the-rest': [['shared/engine/queue/envelopes.ts', 'return [first, ...others]', 'return [first]']],
+  'no-approval': [['shared/core/rollout/gates.ts', '(!approval && !freeze)', '!freeze']],
+  'no-freeze': [['shared/core/rollout/gates.ts', '(!approval && !freeze)', '!approval']],
+  'no-suspension': [
+    [
+      'shared/core/reconcile/accept-order.ts',
+      "{ ...earlier, kind: 'idle', run: null }",
+      "{ ...earlier, kind: run ? 'running' : 'idle', run }",
+    ],
+  ],
+  'no-masking': [['shared/model/masking/mask.ts', 'secrets.isEmpty ?', 'true ?']],
+  'no-cancellation': [['shared/ports/invocation.ts', 'current.getStore() ?? {}', '{}']],
+  'no-dependants-check': [['shared/engine/apply/delete-object.ts', 'if (dependants) return dependants;', '']],
+  'no-rebuild': [['shared/engine/state/read-bundle.ts', 'if (isUnnumbered || lossOf(', 'if (false && lossOf(']],
   'unconditional-state-write': [['shared/engine/state/document.ts', 'expect: before.etag,', '']],
 };
 

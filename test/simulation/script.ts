@@ -37,7 +37,7 @@ export type Action =
   | { do: 'add cluster'; name: string; env: string; hasBystander?: boolean }
   | { do: 'rotate the secret' | 'reconcile' };
 
-/** It comes at a time, in milliseconds, or as soon as an applier has been paused before a write. */
+/** It comes at a time, in milliseconds, or as soon as one of the `AMBUSHED` faults strikes. */
 export type Step = Action & { at: number | 'ambush' };
 
 /** A fault at the `nth` occasion of a `site`. What `value` means is the fault's own affair. */

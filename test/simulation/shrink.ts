@@ -6,14 +6,6 @@ import { simulate } from './simulate.ts';
 
 type Path = (string | number)[];
 
-/** The same without some items of a list: first halves, then quarters, and at last single ones. */
-function* withFewer(script: Script, field: 'faults' | 'steps'): Generator<Script> {
-  const items = script[field] as unknown[];
-  for (let size = items.length; size >= 1; size = Math.floor(size / 2)) {
-    for (let at = 0; at < items.length; at += size) yield { ...script, [field]: items.toSpliced(at, size) };
-  }
-}
-
 /** What the drops can do without, each as the end of a path under their `content`. */
 function partsOf({ steps }: Script): Path[] {
   const parts = steps.flatMap((step) => {
@@ -51,26 +43,33 @@ function isWhole({ steps }: Script): boolean {
   return hasCluster && drops.every((drop) => hasSound(drop.bundle) && isMet(drop));
 }
 
-function* simpler(script: Script): Generator<Script> {
-  yield* withFewer(script, 'faults');
-  yield* withFewer(script, 'steps');
-  for (const field of ['loses', 'gates'] as const) yield omit(script, [field]);
-  for (const path of partsOf(script)) yield withoutPart(script, path);
-}
-
 /** Takes faults, steps and parts of bundles out of a script for as long as it still breaks the rule. */
 export async function shrink(script: Script, rule: string): Promise<Script> {
   const size = (each: Script) => JSON.stringify(each).length;
   let smallest: Script = { ...script, faults: (await simulate(script)).strikes };
-  for (let hasShrunk = true; hasShrunk; ) {
-    hasShrunk = false;
-    for (const candidate of simpler(smallest)) {
-      if (size(candidate) >= size(smallest) || !isWhole(candidate)) continue;
-      const { violations, strikes } = await simulate(candidate);
-      if (violations[0]?.rule !== rule) continue;
-      [smallest, hasShrunk] = [{ ...candidate, faults: strikes }, true];
-      break;
+
+  async function adopt(candidate: Script): Promise<boolean> {
+    if (size(candidate) >= size(smallest) || !isWhole(candidate)) return false;
+    const { violations, strikes } = await simulate(candidate);
+    if (violations[0]?.rule !== rule) return false;
+    smallest = { ...candidate, faults: strikes };
+    return true;
+  }
+
+  /** All of them, then halves, and at last single ones. It starts at the end, where a cut leaves most of the history as it was. */
+  async function cut(field: 'faults' | 'steps'): Promise<void> {
+    const items = () => smallest[field] as unknown[];
+    for (let count = items().length; count >= 1; count = Math.floor(count / 2)) {
+      for (let at = items().length - count; at >= 0; at -= count)
+        await adopt({ ...smallest, [field]: items().toSpliced(at, count) });
     }
+  }
+
+  for (let before = Number.POSITIVE_INFINITY; size(smallest) < before; ) {
+    before = size(smallest);
+    for (const field of ['loses', 'gates'] as const) await adopt(omit(smallest, [field]));
+    for (const field of ['faults', 'steps'] as const) await cut(field);
+    for (const path of partsOf(smallest)) await adopt(withoutPart(smallest, path));
   }
   return smallest;
 }

@@ -1,5 +1,5 @@
 import { mapValues, omit, partition } from 'es-toolkit';
-import { chaos, PAUSED_WRITE } from './chaos.ts';
+import { AMBUSHED, chaos } from './chaos.ts';
 import { HANDING_OVER, isHeld, offTheirHold, unconverged, unsettled } from './outcome.ts';
 import { Random } from './random.ts';
 import { EPOCH } from './scheduler.ts';
@@ -34,7 +34,7 @@ async function faults({ world, users }: Watch, script: Script, strikes: Strike[]
   const [ambushes, timed] = partition(script.steps, ({ at }) => at === 'ambush');
   world.faults = chaos(world, script.faults, new Random(script.seed + 1), (strike) => {
     strikes.push(strike);
-    if (strike.fault === PAUSED_WRITE)
+    if (AMBUSHED.includes(strike.fault))
       world.scheduler.after(1, () => ambushes.length > 0 && users.act(ambushes.shift()));
   });
   for (const step of timed) {

@@ -23,6 +23,7 @@ export class Wishes {
   sound: ScriptedBundle | undefined;
   hasDeleted = false;
   hasSuspended = false;
+  resumedAt = Number.NEGATIVE_INFINITY;
   /** The answer to a rollback that nothing has come after. */
   lastRollback: (() => Result | undefined) | undefined;
   /** These two hold revisions. */
@@ -100,10 +101,7 @@ export class Users {
           ? world.drop.put(flagsKey(bundle), JSON.stringify(action.flags))
           : world.drop.delete(flagsKey(bundle));
       case 'rollback':
-        wishes.lastRollback = world.ask('rollback', bundle, {
-          revision: Math.max((world.status(bundle)?.revision ?? 0) - action.by, 1),
-        });
-        return;
+        return this.#rollBack(bundle, action.by);
       case 'sync':
         return world.ask('sync', bundle, { full: action.full });
       case 'approve':
@@ -113,8 +111,16 @@ export class Users {
         return world.ask('break-freeze', bundle, { revision: this.#latestRevision(bundle), reason: 'An outage' });
       default:
         wishes.hasSuspended = true;
+        if (action.do === 'resume') wishes.resumedAt = world.scheduler.now();
         return world.ask(action.do, bundle, pick(action, ['cluster', 'release']));
     }
+  }
+
+  #rollBack(bundle: string, by: number): void {
+    const [world, wishes] = [this.#world, this.wishes[bundle]];
+    const answer = world.ask('rollback', bundle, { revision: Math.max((world.status(bundle)?.revision ?? 0) - by, 1) });
+    // Requests that are made within half a minute may be carried out in either order.
+    if (world.scheduler.now() - wishes.resumedAt > 30_000) wishes.lastRollback = answer;
   }
 
   #rotate(): void {

@@ -1,4 +1,5 @@
 import { partition } from 'es-toolkit';
+import type { StoredBundle } from '../../shared/engine/state/stored-bundle.ts';
 import { HIDDEN } from '../../shared/model/masking/mask.ts';
 import { checkDirective } from './directive-checks.ts';
 import type { Directive } from './ledger.ts';
@@ -29,6 +30,9 @@ export class Watch {
   readonly applied = new Map<string, Directive>();
   readonly suspended = new Map<string, Directive>();
   readonly #gates: Script['gates'];
+  /** The ETags, oldest first. For each bundle, the earliest of them that its state may be at. */
+  readonly #uploads: string[] = [];
+  readonly #recorded = new Map<string, number>();
   /** By key. */
   readonly #counters = new Map<string, number>();
 
@@ -82,6 +86,7 @@ export class Watch {
   }
 
   #stored(bucket: 'drop' | 'state', key: string): void {
+    if (bucket === 'drop' && key.startsWith('bundles/')) this.#uploads.push(this.world.drop.objects.get(key).etag);
     if (key.includes('/index.')) this.world.count('sibling index');
     const [, kind] = (bucket === 'drop' ? /^(status|results)\// : /^(bundles|targets)\//).exec(key) ?? [];
     if (!kind) return;
@@ -92,7 +97,15 @@ export class Watch {
     if (kind === 'targets') this.writes.noteFence(key, metadata.fence);
     else this.#checkText(key, text);
     if (kind === 'status') checkStatus(this, JSON.parse(text));
-    for (const [target, directive] of kind === 'bundles' ? this.ledger.noteState(JSON.parse(text)) : [])
+    if (kind === 'bundles') this.#checkBundle(JSON.parse(text));
+  }
+
+  #checkBundle(state: StoredBundle): void {
+    const { bundle, drop } = state;
+    const position = drop ? this.#uploads.indexOf(drop.etag, this.#recorded.get(bundle)) : undefined;
+    if (position < 0) this.report('older drop recorded', `for ${bundle}, over a newer one`);
+    else if (drop) this.#recorded.set(bundle, position);
+    for (const [target, directive] of this.ledger.noteState(state))
       checkDirective(this, this.#gates, target, directive);
   }
 

@@ -33,7 +33,7 @@ function workFor(
 ): Work {
   const { id, entry, inherited } = candidate;
   const successor = successorReleaseOf(candidate, siblings);
-  if (successor) return { action: 'hand-over', to: successor };
+  if (successor) return { action: 'hand-over', to: successor, ...(entry.inFlight && { nudge: true }) };
   const uid = entry.receipt?.uid;
   if (candidate.keep || siblingNamespaces.has(id)) return { action: 'prune', uid, keep: true };
   const awaitPods = (removal && isPodConfig(entry.ref)) || undefined;

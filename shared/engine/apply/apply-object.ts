@@ -3,7 +3,6 @@ import { bodyOf } from '../../core/manifests/request-body.ts';
 import { setsToAbsorb, withAbsorbed } from '../../core/ownership/field-sets.ts';
 import { managedElsewhere, rightfulOwner } from '../../core/ownership/other-tools.ts';
 import {
-  digestAnnotationOf,
   isHeldBy,
   isUnmanaged,
   managerOf,
@@ -21,6 +20,7 @@ import type { Work } from '../../model/state/run.ts';
 import { isFault } from '../../ports/cluster-error.ts';
 import { withLiveValues } from '../observe/live-values.ts';
 import { type CoOwnerManifest, settleConflicts, storedManifest } from './co-owners.ts';
+import { nudge } from './nudge.ts';
 import { recreate } from './recreate.ts';
 import { preparationFor, remedyFor } from './remedies.ts';
 import { type StepEnd, type StepScope, waitForDeletion, waiting } from './step-scope.ts';
@@ -68,13 +68,9 @@ function digestAnnotationFor({ release, fence }: StepScope, work: Apply, live: L
 }
 
 async function leaveAsItIs(scope: StepScope, work: Apply, live: LiveObject): Promise<StepEnd> {
-  const { cluster, ref, release } = scope;
+  const { release } = scope;
   if (!isHeldBy(live.metadata, release)) return { outcome: 'skipped' };
-  if (work.nudge) {
-    const mark = signedBy(scope.context.installation, `${work.digest}-${scope.fence}`);
-    const patch = { metadata: { annotations: { [digestAnnotationOf(release)]: mark } } };
-    await cluster.mergePatch(ref, patch, { manager: managerOf(release), seen: versionOf(live.metadata) });
-  }
+  if (work.nudge) await nudge(scope, live.metadata, work.digest);
   return { outcome: 'unchanged', receipt: receiptOf(live.metadata, release, work.digest) };
 }
 

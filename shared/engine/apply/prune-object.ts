@@ -1,6 +1,6 @@
 import { type Deletion, deleteRefusalOf } from '../../core/ownership/delete-guards.ts';
 import { helmMarksPatch, withdrawalPatch } from '../../core/ownership/leaving.ts';
-import { isHeldBy, managerOf, otherHolders, versionOf } from '../../core/ownership/release-metadata.ts';
+import { isHeldBy, managerOf, markOf, otherHolders, versionOf } from '../../core/ownership/release-metadata.ts';
 import type { Dependants } from '../../core/plan/dependants.ts';
 import type { JsonObject } from '../../model/objects/json.ts';
 import type { LiveMetadata } from '../../model/objects/live-object.ts';
@@ -10,6 +10,7 @@ import type { Cluster } from '../../ports/cluster.ts';
 import { isFault, onFault } from '../../ports/cluster-error.ts';
 import { isKindRemoved } from '../observe/removed-kind.ts';
 import { deleteCleared, deleteObject } from './delete-object.ts';
+import { nudge } from './nudge.ts';
 import { type StepEnd, type StepScope, waitForDeletion, waiting } from './step-scope.ts';
 
 const BRIEF_WAIT_MS = 3000;
@@ -79,13 +80,18 @@ export async function pruneObject(scope: StepScope, work: Prune): Promise<StepEn
 }
 
 /** Our label stays until the successor's is there, so that the object always has an owner. A reconcile tries again. */
-export async function handOver(scope: StepScope, { to }: Extract<Work, { action: 'hand-over' }>): Promise<StepEnd> {
+export async function handOver(scope: StepScope, work: Extract<Work, { action: 'hand-over' }>): Promise<StepEnd> {
+  const { to } = work;
   const { cluster, ref, release } = scope;
   const live = await readIfServed(cluster, ref);
   const { installation } = scope.context;
   if (!live || deleteRefusalOf({ purpose: 'prune', ref, live, release, installation })?.fate === 'forget')
     return { outcome: 'let-go' };
   if (isHeldBy(live, to)) return letGo(scope, live);
+  if (work.nudge) {
+    await scope.confirm();
+    await nudge(scope, live, markOf(live, release).digest?.split('-')[0] ?? '');
+  }
   const how = { soon: true, retryWindowMs: BRIEF_WAIT_MS, otherwise: { outcome: 'skipped' } as const };
   return waiting(ref, 'HandingOver', `release ${to} has yet to take it over`, how);
 }

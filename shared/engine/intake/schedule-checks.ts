@@ -1,4 +1,6 @@
 import { partition, sum } from 'es-toolkit';
+import { isOutage } from '../../core/failures/cluster-faults.ts';
+import type { TargetStatus } from '../../model/api/status.ts';
 import {
   answerOf,
   type BundleState,
@@ -12,13 +14,20 @@ import type { Queues } from '../../ports/queue.ts';
 import { enclose } from '../queue/envelopes.ts';
 import { send } from '../queue/send.ts';
 
+/** A rollback of a suspended target is seen through, although nothing repairs it afterwards. */
+function isCutShort({ phase, problems }: Pick<TargetStatus, 'phase' | 'problems'>): boolean {
+  return ['Pending', 'Applying', 'Waiting', 'Removing'].includes(phase) || problems.some(isOutage);
+}
+
 function isWatched(state: BundleState, target: BundleTarget): boolean {
   if (target.damage) return true;
   const answer = answerOf(target);
   const isActive = target.assignment?.kind === 'deploy' || target.assignment?.kind === 'remove';
   // Its check reads no cluster. It only finds out whether the target still has its state, and so its claim on the name.
   if (target.assignment?.kind === 'suspend') return answer !== undefined;
-  return isActive && answer !== undefined && !answer.finished && !suspensionOf(state, target);
+  return (
+    isActive && answer !== undefined && !answer.finished && (!suspensionOf(state, target) || isCutShort(answer.status))
+  );
 }
 
 /** The size is counted in objects. */

@@ -1,4 +1,3 @@
-import { noop } from 'es-toolkit';
 import { backoff } from '../../core/failures/backoff.ts';
 import type { Trigger } from '../../core/reconcile/next-action.ts';
 import { BlockedError, CycleError, classifyPlanningError } from '../../core/reconcile/obstacle.ts';
@@ -23,7 +22,9 @@ function mayHaveMissedCheck({ again, orders }: Trigger): boolean {
  * Asks another release to wake this one. It may have got there since it was read, with no waiter to wake or while this
  * order was not recorded yet, so in those cases the target looks again.
  */
-async function waitOn({ runtime, trigger }: Attempt, { cluster, release }: TargetId, other: string): Promise<void> {
+async function waitOn({ runtime, trigger }: Attempt, { cluster, release }: TargetId, error: unknown): Promise<void> {
+  const other = (error instanceof BlockedError || error instanceof CycleError) && error.release;
+  if (!other) return;
   const { changed } = await updateDocument(runtime, targetDocument({ cluster, release: other }), ({ waiters }) => {
     if (!waiters.includes(release)) waiters.push(release);
   });
@@ -56,10 +57,11 @@ export async function recordObstacle(attempt: Attempt, target: Target, error: un
 
   const fields = { bundle: order?.bundle, revision: order?.revision, cluster, release, problems: obstacle.problems };
   if (isNew) runtime.log.warn(`A target is ${obstacle.phase}`, fields);
-  const awaited = (error instanceof BlockedError || error instanceof CycleError) && error.release;
-  // A release whose state is damaged can wake nobody. The scheduled reconcile looks again.
-  if (awaited) await waitOn(attempt, target, awaited).catch(ifDamaged(noop));
+  // A release whose state is damaged can wake nobody, but may be about to rebuild it.
+  const isUnheard = await waitOn(attempt, target, error).catch(ifDamaged(() => true));
+  const looksAgain = retry || (isUnheard && now - obstacle.since < timeoutMs);
   // Only one chain of retries: a scheduled check that meets the same obstacle starts none.
-  if (retry && (isNew || trigger.causes.includes('retry') || mayHaveMissedCheck(trigger))) await lookAgain('retry');
+  if (looksAgain && (isNew || trigger.causes.includes('retry') || mayHaveMissedCheck(trigger)))
+    await lookAgain('retry');
   return true;
 }

@@ -34,6 +34,8 @@ type Answer = { message: string; sequence: number; revision?: number; data: unkn
 
 const MAX_REQUEST_BYTES = 64 * 1024;
 const REQUESTS_REMEMBERED = 100;
+/** Requests that two people make at once may pass each other by this much, and both count. */
+const HELD_UP_MS = 30_000;
 
 function readBody({ key, verb, bundle }: RequestKey, stored: StoredObject): unknown {
   const refuse = (message: string): InputError => inputError('BadRequest', message, { file: key });
@@ -58,16 +60,17 @@ function unknownBundle(bundle: string): InputError {
 function refuseIfOvertaken(
   state: BundleState,
   { verb, bundle, write: { notBefore: madeAt } }: Made,
-  isLate: boolean,
+  { hasEvent, now }: { hasEvent: boolean; now: number },
 ): void {
+  const isHeldUp = !hasEvent || now - madeAt > HELD_UP_MS;
   // Whoever had no answer has probably asked again, and may have undone it since.
   const later = state.revisions
     .flatMap(({ activities = [] }) => activities)
     .find(({ at }) => Date.parse(at) > madeAt + 1000);
-  if (isLate && later && verb !== 'sync')
+  if (isHeldUp && later && verb !== 'sync')
     throw inputError('Superseded', `this ${verb} was held up, and ${bundle} has had a later ${later.verb}. Ask again`);
   // The bucket tells time in whole seconds. Within one, only an event says which came first.
-  const isAfterDrop = isLate ? droppedAt(state) < madeAt : droppedAt(state) <= madeAt;
+  const isAfterDrop = hasEvent ? droppedAt(state) <= madeAt : droppedAt(state) < madeAt;
   if (!['rollback', 'uninstall'].includes(verb) || isAfterDrop) return;
   throw inputError('Superseded', `${bundle} was dropped again after this ${verb} was asked for`);
 }
@@ -107,8 +110,8 @@ async function act(context: JobContext, made: Made, body: unknown, options: Opti
     if (done) return done;
     const { head } = state;
     if (!head && !(verb === 'uninstall' && state.counter > 0)) throw unknownBundle(bundle);
-    refuseIfOvertaken(state, made, options.events.length === 0);
     const now = runtime.clock.now();
+    refuseIfOvertaken(state, made, { hasEvent: options.events.length > 0, now });
     const message = head ? action({ state, head, fleet, principal: by.principal, now }) : 'nothing was installed';
     const revision = subjectOf(state, verb, body);
     // A sync changes nothing that anyone would ask about, and a hotfix is on record as its revision's write.

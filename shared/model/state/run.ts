@@ -53,7 +53,7 @@ const workSchema = z.discriminatedUnion('action', [
     awaitPods: z.optional(z.literal(true)),
   }),
   /** Another release of this revision wants it: let go once that one has it. */
-  z.object({ action: z.literal('hand-over'), to: z.string() }),
+  z.object({ action: z.literal('hand-over'), to: z.string(), nudge: writingSchema.shape.nudge }),
 ]);
 export type Work = z.infer<typeof workSchema>;
 
