@@ -3,6 +3,7 @@ import { availableParallelism, cpus, loadavg, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { round } from 'es-toolkit';
 import { execa } from 'execa';
+import type { FleetPeak } from './fleet-peaks.ts';
 import type { Verdict } from './goals.ts';
 import { measurePrices, type Price } from './price.ts';
 import type { Figures } from './race.ts';
@@ -19,6 +20,7 @@ export interface Report {
   versions: Record<string, string>;
   rows: { id: string; title: string; verdicts: Verdict[]; contestants: Figures[] }[];
   scale: ScaleCount[];
+  fleetPeaks: FleetPeak[];
   prices: Price[];
 }
 
@@ -58,14 +60,19 @@ export async function runBenchmark({ only = PARTS, runs, size, onStart }: BenchO
   };
   const tools = await versions();
   const dir = await mkdtemp(join(tmpdir(), 'kubedrop-bench-'));
-  const measured: Pick<Report, 'rows' | 'scale' | 'prices'> = { rows: [], scale: [], prices: [] };
+  const measured: Pick<Report, 'rows' | 'scale' | 'fleetPeaks' | 'prices'> = {
+    rows: [],
+    scale: [],
+    fleetPeaks: [],
+    prices: [],
+  };
   try {
     await using parts = new AsyncDisposableStack();
     const bench = createBench({ dir, runs, size: { ...FULL_SIZE, ...size } }, parts);
     for (const id of PARTS.filter((part) => only.includes(part))) {
       onStart?.(id);
       if (id === 'price') measured.prices = await measurePrices(bench);
-      else if (id === 'scale') measured.scale = await countAtScale(bench.size.scale);
+      else if (id === 'scale') Object.assign(measured, await countAtScale(bench.size.scale, dir));
       else {
         const { title, goals, measure } = ROWS[id];
         const contestants = await measure(bench);

@@ -24,7 +24,7 @@ const PRICES = {
 };
 
 /** What no emulator measures. The performance page states each of these. */
-const ASSUMED = { customMetrics: 4, logBytes: 500, noticesADrop: 50, writeBytes: 20_000, queueClients: 10 };
+const ASSUMED = { customMetrics: 4, logBytes: 500, noticesACluster: 5, writeBytes: 20_000, queueClients: 10 };
 
 export interface BillLine {
   what: string;
@@ -44,7 +44,7 @@ const alarmMetrics = sumBy(
 const line = (what: string, dollars: number): BillLine => ({ what, dollars: round(dollars, 2) });
 
 /** A month of the default stack, and what each setting would add to it. */
-export function billOf({ charges, dollars: requests }: Price): {
+export function billOf({ charges, clusters, dollars: requests }: Price): {
   lines: BillLine[];
   total: number;
   options: BillLine[];
@@ -53,11 +53,12 @@ export function billOf({ charges, dollars: requests }: Price): {
   const work = charges.filter(({ usage }) => Object.keys(usage.functions).length > 0);
   const aMonth = (each: (usage: Charge['usage']) => number) => sumBy(work, (one) => one.timesAMonth * each(one.usage));
   const invocations = aMonth(({ functions }) => sumBy(Object.values(functions), (each) => each.invocations));
-  const notices = (charges.find(({ what }) => what === 'Drops')?.timesAMonth ?? 0) * ASSUMED.noticesADrop;
+  const notices = (charges.find(({ what }) => what === 'Drops')?.timesAMonth ?? 0) * clusters * ASSUMED.noticesACluster;
   const lines = [
     line('Lambda, SQS and S3 requests', requests),
     line(`Alarms, on ${alarmMetrics} metrics`, alarmMetrics * PRICES.alarmMetric),
-    line('Custom metrics', notices > 0 ? ASSUMED.customMetrics * PRICES.customMetric : 0),
+    // A metric is billed for the hours in which it is sent, and drops that succeed send `BundlesReady` alone.
+    line('Custom metrics', notices > 0 ? PRICES.customMetric : 0),
     line('Logs', (((invocations + notices) * ASSUMED.logBytes) / 1e9) * PRICES.logGb),
     line('Events', notices * PRICES.event),
     line('Fair queuing', aMonth(({ aws }) => aws.sqs) * PRICES.fairQueueRequest),
@@ -70,6 +71,7 @@ export function billOf({ charges, dollars: requests }: Price): {
   // Each hour a sender asks KMS twice, and a receiver once.
   const queueKeyRequests = MONTH_HOURS * 4 * 3 * ASSUMED.queueClients;
   const options = [
+    line('Failures and drift in every hour add', notices > 0 ? (ASSUMED.customMetrics - 1) * PRICES.customMetric : 0),
     line('A customer key adds', PRICES.key + (invocations + queueKeyRequests) * PRICES.kmsRequest),
     line("A VPC's NAT gateway adds", MONTH_HOURS * PRICES.natHour),
   ];

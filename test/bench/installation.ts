@@ -24,7 +24,7 @@ export const service = readService(SERVERLESS_FILE, 'bench');
 const A_DAY_MS = 86_400_000;
 
 /** The flags with which Lambda's runtime starts Node. */
-const lambdaHeap = (memorySize: number): string[] => [
+export const lambdaHeap = (memorySize: number): string[] => [
   `--max-semi-space-size=${Math.floor(memorySize / 20)}`,
   `--max-old-space-size=${Math.ceil(memorySize * 0.9)}`,
 ];

@@ -16,6 +16,8 @@ const PRICES = { s3Get: 0.4, s3Put: 5, s3List: 5, sqs: 0.4, sqsFifo: 0.5, invoca
 
 const MONTH_SECONDS = MONTH_HOURS * 3600;
 const DROPS_A_DAY = 50;
+/** Its price is worked out from the fleet that is measured. */
+const LARGE_FLEET = 1000;
 /** Lambda keeps five long polls of 20 seconds open on each queue. */
 const IDLE_POLLS = (5 * MONTH_SECONDS) / 20;
 
@@ -29,10 +31,11 @@ export interface Charge {
 
 export interface Price {
   title: string;
+  clusters: number;
   charges: Charge[];
   dollars: number;
   /** The goal for the whole bill. */
-  must: number;
+  must: number | null;
 }
 
 function charge(what: string, timesAMonth: number, { aws, functions }: Charge['usage']): Charge {
@@ -54,23 +57,29 @@ function idlePolling(): Charge {
   return charge("Lambda's polling", IDLE_POLLS, { aws, functions: {} });
 }
 
-function priceOf(title: string, must: number, charges: Charge[]): Price {
+function priceOf(clusters: number, releases: number, must: number | null, charges: Charge[]): Price {
+  const title =
+    clusters > 0 ? `${clusters.toLocaleString('en-US')} clusters × ${releases} releases` : 'Nothing registered';
   const dollars = round(sum(charges.flatMap((each) => Object.values(each.dollars))), 2);
-  return { title, charges, dollars, must };
+  return { title, clusters, charges, dollars, must };
 }
 
-/** The median use of some work, with slow AWS and one invocation of each function at a time. */
-async function meter(rig: Rig, runs: number, work: (run: number) => Promise<unknown>): Promise<Usage> {
+/** What some work uses the first time and, as a median, later. It runs with slow AWS and one invocation of each function at a time. */
+async function meter(
+  rig: Rig,
+  runs: number,
+  work: (run: number) => Promise<unknown>,
+): Promise<{ first: Usage; later: Usage }> {
   const { aws, takeTurns } = rig.kubedrop;
   await Promise.all([aws.delay(AWS_DELAYS_MS), takeTurns(true)]);
   const used: Usage[] = [];
   for (const run of range(runs + 1)) {
     const before = await rig.usage();
     await work(run);
-    if (run > 0) used.push(usedBetween(before, await rig.usage()));
+    used.push(usedBetween(before, await rig.usage()));
   }
   await Promise.all([aws.delay({ s3: 0, sqs: 0 }), takeTurns(false)]);
-  return combine(used, (numbers) => round(median(numbers), 3));
+  return { first: used[0], later: combine(used.slice(1), (numbers) => round(median(numbers), 3)) };
 }
 
 /** One API server stands for the whole fleet: it is registered under each name, and each has its own namespace. */
@@ -92,10 +101,10 @@ export async function measurePrices({ rig: start, runs, size }: Bench): Promise<
   await using rig = await start();
   const { kubedrop } = rig;
   const passes = (1000 * MONTH_SECONDS) / intervalOf(service.functions.drift.events[0].schedule);
-  const driftPasses = async () => charge('Reconciles', passes, await meter(rig, runs, kubedrop.driftPass));
+  const driftPass = () => meter(rig, runs, kubedrop.driftPass);
 
   await kubedrop.register([]);
-  const empty = priceOf('Nothing registered', 2, [idlePolling(), await driftPasses()]);
+  const empty = priceOf(0, 0, 2, [idlePolling(), charge('Reconciles', passes, (await driftPass()).later)]);
 
   const names = range(releases).map((at) => `release-${String(at).padStart(3, '0')}`);
   const namespaces = await registerFleet(rig, clusters, names);
@@ -111,8 +120,15 @@ export async function measurePrices({ rig: start, runs, size }: Bench): Promise<
     for (const name of bundles) await kubedrop.aws.status(name, { phase: 'Ready' });
   }
   await deploy(names, 'first');
-  const checks = await driftPasses();
+  const checks = await driftPass();
   const drop = await meter(rig, runs, (run) => deploy(names.slice(0, 1), `v${run}`));
-  const drops = charge('Drops', Math.round((DROPS_A_DAY * MONTH_SECONDS) / 86_400), drop);
-  return [empty, priceOf(`${clusters} clusters × ${releases} releases`, 15, [idlePolling(), checks, drops])];
+  const fleetOf = (count: number, must: number | null, pass: Charge['usage']): Price => {
+    const scaled = ({ aws, functions }: Charge['usage']) =>
+      combine([{ aws, functions }], ([used]) => round((used * count) / clusters, 3));
+    const drops = charge('Drops', Math.round((DROPS_A_DAY * MONTH_SECONDS) / 86_400), scaled(drop.later));
+    return priceOf(count, releases, must, [idlePolling(), charge('Reconciles', passes, scaled(pass)), drops]);
+  };
+  // No instance has room for so many targets' states and renders, so each pass reads both.
+  const cold = { ...checks.first, aws: { ...checks.first.aws, s3Get: checks.first.aws.s3Get + clusters * releases } };
+  return [empty, fleetOf(clusters, 5, checks.later), fleetOf(LARGE_FLEET, null, cold)];
 }

@@ -46,7 +46,7 @@ function driftRow(title: string, how: 'schedule' | 'sync'): Row {
   };
 }
 
-/** In the order of running. Peak memory is that of a function's whole life, so the largest work comes last. */
+/** In the order of running. Peak memory is that of a function's whole life, so `large` shows that of every row before it too. */
 export const ROWS: Record<string, Row> = {
   install: {
     title: 'First install',
@@ -97,28 +97,6 @@ export const ROWS: Record<string, Row> = {
     goals: [withinTimeOf('kubectl', 3), whenSlow(withinTimeOf('kubectl', 2))],
     measure: onRig((rig) => [...kubedrops, kubectl].map((deployer) => changing(rig, deployer, 1, 1)), { repeat: 2 }),
   },
-  releases: {
-    title: 'One of 150 releases changed',
-    goals: [withinTimeOf(ONE_RELEASE, 1.5)],
-    measure: onRig(
-      (rig, { releases }) => [
-        ...[KUBEDROP, SLOW_AWS, 'kubectl'].map((name) => changingOneRelease(rig, name, releases.changed)),
-        ...[ONE_RELEASE, withSlowAws(ONE_RELEASE)].map((name) => changingOneRelease(rig, name, 1)),
-      ],
-      { repeat: 2 },
-    ),
-  },
-  prunes: {
-    title: 'A prune in each of 400 releases',
-    goals: [
-      withinUseOf(TENTH, 12, 'CPU', ({ cpuSeconds: { render, applier, conductor } }) => render + applier + conductor),
-      withinUseOf(TENTH, 12, 'requests', ({ aws, cluster }) => sum(Object.values(aws)) + cluster.requests),
-    ],
-    measure: onRig((rig, { releases }) => [
-      pruningEachRelease(rig, KUBEDROP, releases.pruned),
-      pruningEachRelease(rig, TENTH, releases.pruned / 10),
-    ]),
-  },
   cold: {
     title: "Loading the applier's bundle, cold",
     goals: [withinTimeOf('empty node', 7)],
@@ -139,6 +117,28 @@ export const ROWS: Record<string, Row> = {
     measure: onRig((rig, { objects, large }) => [
       installing(rig, kubedrops[0], large, objects),
       { ...installing(rig, kubedrops[0], objects), name: TENTH },
+    ]),
+  },
+  releases: {
+    title: 'One of 150 releases changed',
+    goals: [withinTimeOf(ONE_RELEASE, 1.5)],
+    measure: onRig(
+      (rig, { releases }) => [
+        ...[KUBEDROP, SLOW_AWS, 'kubectl'].map((name) => changingOneRelease(rig, name, releases.changed)),
+        ...[ONE_RELEASE, withSlowAws(ONE_RELEASE)].map((name) => changingOneRelease(rig, name, 1)),
+      ],
+      { repeat: 2 },
+    ),
+  },
+  prunes: {
+    title: 'A prune in each of 400 releases',
+    goals: [
+      withinUseOf(TENTH, 12, 'CPU', ({ cpuSeconds: { render, applier, conductor } }) => render + applier + conductor),
+      withinUseOf(TENTH, 12, 'requests', ({ aws, cluster }) => sum(Object.values(aws)) + cluster.requests),
+    ],
+    measure: onRig((rig, { releases }) => [
+      pruningEachRelease(rig, KUBEDROP, releases.pruned),
+      pruningEachRelease(rig, TENTH, releases.pruned / 10),
     ]),
   },
 };

@@ -2,6 +2,8 @@ import { range, round, sum, sumBy } from 'es-toolkit';
 import { configMap, deployment } from '../simulation/objects.ts';
 import { addFleet } from '../simulation/scene.ts';
 import { World } from '../simulation/world.ts';
+import type { FleetPeak } from './fleet-peaks.ts';
+import { measurePeaks } from './fleet-peaks.ts';
 import { type AwsRequests, usedBetween } from './usage.ts';
 
 /* The real workers on the simulation's buckets, queues and clusters. */
@@ -15,6 +17,8 @@ export interface ScaleCount {
   clusterRequests: number;
   writtenMb: number;
   readMb: number;
+  /** In messages. */
+  sentMb: number;
   /** Of the functions and the simulated world together. */
   cpuSeconds: number;
   /** On the simulation's clock, where every call takes 20 ms and computing takes none. */
@@ -43,12 +47,13 @@ function metersOf({ drop, state, queues, invocations, clusterRequests, scheduler
     clusterRequests: sum(Object.values({ ...clusterRequests, discover: 0 })),
     writtenMb: s3(({ bytes }) => bytes.written) / 2 ** 20,
     readMb: s3(({ bytes }) => bytes.read) / 2 ** 20,
+    sentMb: sumBy(Object.values(queues), ({ bytes }) => bytes) / 2 ** 20,
     cpuSeconds: sum(Object.values(process.cpuUsage())) / 1e6,
     seconds: scheduler.now() / 1000,
   };
 }
 
-async function countShape(shape: Shape, targets: number): Promise<ScaleCount[]> {
+async function countShape(shape: Shape, targets: number): Promise<{ counts: ScaleCount[]; world: World }> {
   const { bundles, clusters } = { bundles: 1, clusters: 1, [shape]: targets };
   const names = range(bundles).map((at) => `app-${String(at).padStart(4, '0')}`);
   const world = new World();
@@ -68,25 +73,34 @@ async function countShape(shape: Shape, targets: number): Promise<ScaleCount[]> 
     await world.settle();
     const unready = names.map((name) => world.status(name)).find((status) => status?.phase !== 'Ready');
     if (unready) throw new Error(`${unready.bundle} is ${unready.phase} after the ${work}: ${unready.message}`);
-    const { writtenMb, readMb, cpuSeconds, seconds, ...counts } = usedBetween(before, metersOf(world));
-    const rounded = { writtenMb: round(writtenMb, 1), readMb: round(readMb, 1), seconds: round(seconds, 1) };
+    const { writtenMb, readMb, sentMb, cpuSeconds, seconds, ...counts } = usedBetween(before, metersOf(world));
+    const rounded = {
+      writtenMb: round(writtenMb, 1),
+      readMb: round(readMb, 1),
+      sentMb: round(sentMb, 1),
+      seconds: round(seconds, 1),
+    };
     return { shape: SHAPES[shape], targets, work, ...counts, ...rounded, cpuSeconds: round(cpuSeconds, 2) };
   }
 
-  return [
+  const counts = [
     await count('install', () => push('one')),
     await count('change', () => push('two')),
     await count('reconcile', () => world.startReconcile()),
   ];
+  return { counts, world };
 }
 
 /** Each shape at a tenth of the size too, which shows how the counts grow. */
-export async function countAtScale(sizes: Record<Shape, number>): Promise<ScaleCount[]> {
-  const counts: ScaleCount[] = [];
+export async function countAtScale(sizes: Record<Shape, number>, dir: string) {
+  const measured = { scale: [] as ScaleCount[], fleetPeaks: [] as FleetPeak[] };
   for (const [shape, targets] of Object.entries(sizes) as [Shape, number][]) {
     // Without a rehearsal, the smaller size would pay for compiling the code.
     await countShape(shape, targets / 10);
-    for (const size of [targets / 10, targets]) counts.push(...(await countShape(shape, size)));
+    measured.scale.push(...(await countShape(shape, targets / 10)).counts);
+    const { counts, world } = await countShape(shape, targets);
+    measured.scale.push(...counts);
+    if (shape === 'clusters') measured.fleetPeaks = await measurePeaks(world, dir);
   }
-  return counts;
+  return measured;
 }

@@ -3,6 +3,7 @@ import type { Report } from './benchmark.ts';
 import { billOf } from './bill.ts';
 import { KUBEDROP } from './deployers.ts';
 import type { Verdict } from './goals.ts';
+import type { ScaleCount } from './scale.ts';
 import type { AwsRequests, Usage } from './usage.ts';
 
 /* The report as Markdown tables, which read well in a terminal too. */
@@ -91,13 +92,65 @@ const processors = (report: Report) =>
 
 const scale = (report: Report) =>
   table(
-    ['Shape', 'Work', 'Targets', ...AWS_HEAD, 'Invocations', 'Cluster requests', 'MB written', 'Seconds'],
+    [
+      'Shape',
+      'Work',
+      'Targets',
+      ...AWS_HEAD,
+      'Invocations',
+      'Cluster requests',
+      'MB written',
+      'MB read',
+      'CPU seconds',
+      'Seconds',
+    ],
     report.scale
       .toSorted((a, b) => b.shape.localeCompare(a.shape) || b.work.localeCompare(a.work))
-      .map(({ shape, work, targets, aws, invocations, clusterRequests, writtenMb, seconds }, at) => [
-        ...[at % 6 === 0 ? shape : '', at % 2 === 0 ? work : '', targets],
-        ...[...awsCells(aws), invocations, clusterRequests, writtenMb, seconds],
-      ]),
+      .map(
+        ({ shape, work, targets, aws, invocations, clusterRequests, writtenMb, readMb, cpuSeconds, seconds }, at) => [
+          ...[at % 6 === 0 ? shape : '', at % 2 === 0 ? work : '', targets],
+          ...[...awsCells(aws), invocations, clusterRequests, writtenMb, readMb, cpuSeconds, seconds],
+        ],
+      ),
+  );
+
+/** Each count at the full size over that at a tenth of it. */
+function growth(report: Report): string {
+  const measures = [
+    ({ aws, invocations, clusterRequests }: ScaleCount) => sum([...Object.values(aws), invocations, clusterRequests]),
+    ({ writtenMb, readMb, sentMb }: ScaleCount) => writtenMb + readMb + sentMb,
+    ({ cpuSeconds }: ScaleCount) => cpuSeconds,
+  ];
+  const pairs = Map.groupBy(
+    report.scale.filter(({ shape }) => shape.endsWith('many clusters')),
+    ({ work }) => work,
+  ).values();
+  return table(
+    ['Work', 'Clusters', 'Requests', 'Bytes', 'CPU', 'All within 12×'],
+    [...pairs].map(([tenth, whole]) => {
+      const ratios = measures.map((measure) => measure(whole) / measure(tenth));
+      const sizes = `${number(tenth.targets)} to ${number(whole.targets)}`;
+      return [
+        whole.work,
+        sizes,
+        ...ratios.map((each) => `${ratio(each)}×`),
+        ratios.every((each) => each <= 12) ? 'yes' : 'no',
+      ];
+    }),
+  );
+}
+
+const fleetMemory = (report: Report) =>
+  table(
+    ['Function', 'Invocation', 'Peak MB', 'It has', 'Seconds', 'Its limit'],
+    report.fleetPeaks.map(({ name, work, peakMb, memoryMb, seconds, timeoutSeconds }) => [
+      `\`${name}\``,
+      work,
+      peakMb,
+      memoryMb,
+      seconds,
+      timeoutSeconds,
+    ]),
   );
 
 const prices = (report: Report) =>
@@ -123,7 +176,7 @@ function bill(report: Report): string {
     [
       ...rows('lines'),
       ['Total', ...bills.map(({ total }) => dollars(total))],
-      ['Goal', ...bills.map(({ total, must }) => `under $${must}, ${total < must ? 'met' : 'not met'}`)],
+      ['Goal', ...bills.map(({ total, must }) => (must ? `under $${must}, ${total < must ? 'met' : 'not met'}` : ''))],
       ...rows('options'),
     ],
   );
@@ -138,7 +191,7 @@ function machine({ machine: { cpu, cores, memoryGb, system, loadAverageBefore },
   ].join('\n');
 }
 
-export const SECTIONS = { verdicts, times, requests, processors, scale, bill, prices, machine };
+export const SECTIONS = { verdicts, times, requests, processors, scale, growth, fleetMemory, bill, prices, machine };
 
 export function describeReport(report: Report): string {
   return Object.values(SECTIONS)

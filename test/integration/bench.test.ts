@@ -4,7 +4,11 @@ import { drawChart } from '../bench/chart.ts';
 import { describeReport } from '../bench/tables.ts';
 
 test('the benchmark measures every contestant on a real API server, and counts what each asks of it', async () => {
-  const report = await runBenchmark({ only: ['install', 'scale'], runs: 1, size: { objects: 8, scale: 10 } });
+  const report = await runBenchmark({
+    only: ['install', 'scale'],
+    runs: 1,
+    size: { objects: 8, scale: { clusters: 10, bundles: 10 } },
+  });
   const byName = Object.fromEntries(report.rows[0].contestants.map((figures) => [figures.name, figures.usage]));
 
   expect(Object.keys(byName)).toEqual(['kubedrop', 'kubedrop, slow AWS', 'kubectl', 'helm', 'helmfile', 'floor']);

@@ -115,7 +115,7 @@ export class Lambda {
     const { queues, scheduler, faults } = this.#world;
     const queue = queues[name];
     this.#polls.delete(name);
-    while (this.#busy[name] < BATCHES_AT_ONCE && queue.available().length > 0) {
+    while (this.#busy[name] < BATCHES_AT_ONCE && queue.available(1).length > 0) {
       const deliveries = queue.receive(faults.pick);
       if (deliveries.length === 0) continue;
       this.#busy[name]++;

@@ -117,7 +117,10 @@ test('at the deadline only the unfinished part of a batch is handed back', async
   world.push('shop', web([configMap('base', 'v2')]));
   await world.wait(2000);
   const steps = world.queues.apply.messages;
-  for (const step of steps) step.visibleAt = world.scheduler.now() + 5000;
+  world.queues.apply.return(
+    steps.map(({ id }) => id),
+    5,
+  );
   const before = world.lambda.invocations.applier;
 
   await world.wait(5000 + 25_500);

@@ -52,6 +52,12 @@ const SABOTAGES: Record<string, Patch[]> = {
   'no-cancellation': [['shared/ports/invocation.ts', 'current.getStore() ?? {}', '{}']],
   'no-dependants-check': [['shared/engine/apply/delete-object.ts', 'if (dependants) return dependants;', '']],
   'no-rebuild': [['shared/engine/state/read-bundle.ts', 'if (isUnnumbered || lossOf(', 'if (false && lossOf(']],
+  'no-nudge-in-hand-over': [['shared/engine/apply/prune-object.ts', 'if (work.nudge)', 'if (false)']],
+  'no-look-past-damage': [
+    ['shared/engine/reconcile/record-obstacle.ts', 'ifDamaged(() => true)', 'ifDamaged(() => false)'],
+  ],
+  'held-up-request-counts': [['shared/engine/requests/answer.ts', 'now - madeAt > HELD_UP_MS', 'false']],
+  'suspended-rollback-unwatched': [['shared/engine/intake/schedule-checks.ts', 'isCutShort(answer.status)', 'false']],
   'unconditional-state-write': [['shared/engine/state/document.ts', 'expect: before.etag,', '']],
 };
 

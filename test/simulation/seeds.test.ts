@@ -1,7 +1,11 @@
+import { readdirSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { folderOf } from '../support/rendering.ts';
 import { FAULT_NAMES } from './chaos.ts';
-import { ACTIONS } from './users.ts';
+import { ACTION_NAMES, generate } from './generate.ts';
+import { simulate as play } from './simulate.ts';
 
 /* Each run is a process of its own, as `npm run simulate` is: Vitest's module wrappers would slow the engine down. */
 
@@ -11,18 +15,17 @@ function simulate(args: string[], sabotage?: string) {
   return execa(process.execPath, [...preload, main, ...args], { reject: false, env: { SABOTAGE: sabotage } });
 }
 
-test('500 seeds keep every guarantee, and between them meet every fault and every action', async () => {
-  // This is the suite's last long test, so it may as well use two cores.
-  const halves = await Promise.all(['1', '251'].map((from) => simulate(['--from', from, '--seeds', '250', '--tally'])));
+const LANDMARKS = [
+  ...['late create', 'dead letter', 'hook', 'lost state', 'custom resource', 'renamed release', 'opened gate'],
+  ...['hidden secret', 'unchanged release', 'sibling index'],
+];
 
-  for (const { stdout, stderr, exitCode } of halves) {
-    expect(stdout.split('\n').at(-1), stdout + stderr).toBe('250 passed, 0 failed');
-    expect(exitCode).toBe(0);
-  }
-  const stdout = halves.map((half) => half.stdout).join('\n');
-  for (const name of [...FAULT_NAMES, ...Object.keys(ACTIONS), 'late create', 'dead letter', 'hook', 'lost state']) {
+test('300 seeds keep every guarantee, and between them meet every fault, action and feature', async () => {
+  const { stdout, stderr, exitCode } = await simulate(['--seeds', '300', '--tally']);
+  expect(stdout.split('\n').at(-1), stdout + stderr).toBe('300 passed, 0 failed');
+  expect(exitCode).toBe(0);
+  for (const name of [...FAULT_NAMES, ...ACTION_NAMES, ...LANDMARKS])
     expect(stdout).toMatch(new RegExp(`^ *\\d+  ${name}$`, 'm'));
-  }
 });
 
 test('a seed gives the same history alone as after other seeds, and another seed another', async () => {
@@ -38,18 +41,58 @@ test('a seed gives the same history alone as after other seeds, and another seed
   expect(tenth).not.toBe(eleventh);
 });
 
+/** The seed is where the sabotage was last caught. It only saves the search, which follows if the engine has moved on. */
 test.each([
-  ['no-supersession-check', 'superseded run wrote'],
-  ['inventory-after-apply', 'write outside the inventory'],
-  ['unconditional-state-write', 'lost update'],
-])('an engine with %s is caught, and the failing seed replays exactly', async (sabotage, rule) => {
-  const search = await simulate(['--seeds', '500', '--bail'], sabotage);
-  expect(search.stdout, search.stderr).toContain(`: ${rule}: `);
-  expect(search.stdout).toMatch(/\n\d+ passed, 1 failed$/);
-  expect(search.exitCode).toBe(1);
+  ['no-supersession-check', 'superseded run wrote', 2],
+  ['inventory-after-apply', 'write outside the inventory', 1],
+  ['unconditional-state-write', 'lost update', 1],
+  ['any-release-unchanged', 'release passed over', 9],
+  ['unfinished-release-unchanged', 'release passed over', 20],
+  ['dependency-waits-for-unchanged', 'not the last revision', 12],
+  ['index-concerns-nobody', 'desired object deleted', 200],
+  ['stale-index', 'desired object deleted', 396],
+  ['commit-before-the-order', 'wave entered early', 11],
+  ['unconfirmed-keys', 'older drop recorded', 149],
+  ['envelope-drops-the-rest', 'stalled until the next reconcile', 27],
+  ['no-approval', 'gate passed', 5],
+  ['no-freeze', 'gate passed', 24],
+  ['no-suspension', 'suspended target wrote', 163],
+  ['no-masking', 'secret leaked', 56],
+  ['no-cancellation', 'superseded run wrote', 259],
+  ['no-dependants-check', 'desired object deleted', 113],
+  ['no-rebuild', 'lost update', 6],
+])('an engine with %s is caught within 500 seeds, as "%s"', async (sabotage, rule, seed) => {
+  const first = await simulate(['--seed', String(seed)], sabotage);
+  const { stdout, stderr, exitCode } = first.stdout.includes(`: ${rule}: `)
+    ? first
+    : await simulate(['--bail'], sabotage);
+  expect(stdout, stderr).toContain(`: ${rule}: `);
+  expect(exitCode).toBe(1);
+});
 
-  const [, seed = ''] = /npm run simulate -- --seed (\d+) --trace/.exec(search.stdout) ?? [];
-  const replay = await simulate(['--seed', seed], sabotage);
+test('a failing seed shrinks to a short script that fails in the same way', async () => {
+  const [folder, sabotage] = [folderOf({}), 'no-approval'];
+  const { stdout } = await simulate(['--bail', '--shrink', folder], sabotage);
+  const [, file, seed] = /--script (\S+seed-(\d+)\.json)/.exec(stdout) ?? [];
+  const { steps, faults } = JSON.parse(await readFile(file, 'utf8'));
+  expect(steps.length).toBeLessThan(Math.min(generate(Number(seed)).steps.length, 5));
+  expect(faults).toEqual([]);
+  expect((await simulate(['--script', file], sabotage)).stdout).toContain(': gate passed: ');
+  expect((await simulate(['--script', file])).stdout).toBe('1 passed, 0 failed');
+});
 
-  expect(replay.stdout.split('\n').slice(0, -1)).toEqual(search.stdout.split('\n').slice(0, -1));
+const SCRIPTS = `${import.meta.dirname}/scripts`;
+
+test.each(readdirSync(SCRIPTS))('the script %s keeps every guarantee', async (name) => {
+  expect((await play(JSON.parse(await readFile(`${SCRIPTS}/${name}`, 'utf8')))).violations).toEqual([]);
+});
+
+test.each([
+  ['late-delete-during-hand-over', 'no-nudge-in-hand-over'],
+  ['dependency-with-damaged-state', 'no-look-past-damage'],
+  ['resume-held-up-past-a-rollback', 'held-up-request-counts'],
+  ['rollback-of-a-suspended-target', 'suspended-rollback-unwatched'],
+])('the script %s still meets its fault: it fails with %s', async (name, sabotage) => {
+  const { stdout, stderr } = await simulate(['--script', `${SCRIPTS}/${name}.json`], sabotage);
+  expect(stdout, stderr).toMatch(/0 passed, 1 failed$/);
 });

@@ -88,10 +88,10 @@ async function receive(
 
 async function arrange(files: [string, Stored][], root: string, reserve: Reserve): Promise<void> {
   const placed = new Set<Stored>();
-  mkdirSync(root);
+  const folders = new Set([root, ...files.map(([path]) => dirname(join(root, path)))]);
+  for (const folder of folders) mkdirSync(folder, { recursive: true });
   for (const [path, stored] of files) {
     const location = join(root, path);
-    mkdirSync(dirname(location), { recursive: true });
     if (placed.has(stored)) await reserve?.(stored.size);
     (placed.has(stored) ? copyFileSync : renameSync)(stored.location, location);
     stored.location = location;

@@ -1,5 +1,5 @@
-import { statSync } from 'node:fs';
-import { mkdtemp, readFile, realpath, rm } from 'node:fs/promises';
+import { readFileSync, statSync } from 'node:fs';
+import { mkdtemp, realpath, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { digestOf } from '../../model/objects/json.ts';
@@ -58,7 +58,8 @@ export function checkTextSize(tree: FileTree, paths: string[]): void {
 export async function readBytes(tree: FileTree, path: string): Promise<Uint8Array> {
   if (!tree.files.has(path)) throw missingFile(tree, path);
   checkTextSize(tree, [path]);
-  const body = await readFile(join(tree.root, path));
+  // For the small files of a bundle, a trip to the thread pool costs more than the read.
+  const body = readFileSync(join(tree.root, path));
   return tree.decrypt ? tree.decrypt(path, body) : body;
 }
 

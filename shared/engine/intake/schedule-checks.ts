@@ -10,9 +10,11 @@ import {
 } from '../../model/state/bundle-state.ts';
 import type { CheckMessage } from '../../model/state/messages.ts';
 import { reachedBy } from '../../model/state/order.ts';
-import type { Queues } from '../../ports/queue.ts';
+import { TARGETS_PREFIX, targetKey } from '../../model/state/state-keys.ts';
+import type { Store } from '../../ports/store.ts';
 import { enclose } from '../queue/envelopes.ts';
 import { send } from '../queue/send.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 
 /** A rollback of a suspended target is seen through, although nothing repairs it afterwards. */
 function isCutShort({ phase, problems }: Pick<TargetStatus, 'phase' | 'problems'>): boolean {
@@ -55,11 +57,28 @@ export function checksFor(state: BundleState, scheduled: boolean): Check[] {
     });
 }
 
+/** A page of a list costs as much as 13 reads, and not every read is saved. */
+const CHECKS_A_PAGE = 50;
+
+/** Adds the ETag of each target's state, where listing them costs less than the reads that this may save. */
+async function withEtags(state: Store, checks: Check[]): Promise<Check[]> {
+  const pages = Math.floor(checks.length / CHECKS_A_PAGE);
+  const listed = pages > 0 ? await state.list(TARGETS_PREFIX, { limit: pages * 1000 }) : [];
+  const etags = new Map(listed.map(({ key, etag }) => [key, etag]));
+  return checks.map(({ message, objects }) => ({
+    message: { ...message, etag: etags.get(targetKey(message.cluster, message.release)) },
+    objects,
+  }));
+}
+
 /** A cluster's `Ready` targets are checked together. Any other may have to be rendered, which can take long or crash. */
-export function sendChecks(queues: Queues, checks: Check[]): Promise<void> {
-  const sizes = new Map(checks.map(({ message, objects }) => [message, objects]));
-  const [ready, others] = partition([...sizes.keys()], ({ known }) => known === 'Ready');
-  const byCluster = [...Map.groupBy(ready, ({ cluster }) => cluster).values()];
-  const envelopes = byCluster.flatMap((each) => enclose(each, CHECKED_TOGETHER, (message) => sizes.get(message) ?? 0));
-  return send(queues, [...others, ...envelopes]);
+export async function sendChecks({ state, queues }: Pick<Runtime, 'state' | 'queues'>, checks: Check[]): Promise<void> {
+  const [ready, others] = partition(checks, ({ message }) => message.known === 'Ready');
+  const byCluster = (each: Check[]): Check[][] => [...Map.groupBy(each, ({ message }) => message.cluster).values()];
+  const [together, alone] = partition(byCluster(ready), ({ length }) => length > 1);
+  const envelopes = byCluster(await withEtags(state, together.flat())).flatMap((each) => {
+    const sizes = new Map(each.map(({ message, objects }) => [message, objects]));
+    return enclose([...sizes.keys()], CHECKED_TOGETHER, (message) => sizes.get(message) ?? 0);
+  });
+  await send(queues, [...[...others, ...alone.flat()].map(({ message }) => message), ...envelopes]);
 }

@@ -7,6 +7,7 @@ import { targetName } from '../../model/state/bundle-state.ts';
 import type { Order, TargetId } from '../../model/state/order.ts';
 import type { Target } from '../../model/state/target.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import type { Snapshot } from '../state/document.ts';
 import { lossOf, readSalvaged, replaceDraft, type Salvaged, updateDocument } from '../state/document.ts';
 import { readBundle } from '../state/read-bundle.ts';
 import { targetDocument } from '../state/target-document.ts';
@@ -52,9 +53,10 @@ export async function readOrRecover(
   runtime: Runtime,
   { cluster, release }: TargetId,
   trigger: Trigger,
+  known?: Snapshot<Target>,
 ): Promise<{ snapshot: Salvaged<Target>; orders: Order[] }> {
   const read = (): Promise<Salvaged<Target>> => readSalvaged(runtime.state, targetDocument({ cluster, release }));
-  const first = await read();
+  const first: Salvaged<Target> = known ?? (await read());
   const witnesses = witnessesOf(first, trigger);
   const orders = await pMap(witnesses, (bundle) => recoverFrom(runtime, { cluster, release }, bundle), {
     concurrency: 1,

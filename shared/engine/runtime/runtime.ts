@@ -10,6 +10,7 @@ import type { Log, Notifier } from '../../ports/telemetry.ts';
 import type { RenderStore } from '../../render/cache/render-store.ts';
 import type { Snapshot } from '../state/document.ts';
 import type { WarmIndexes } from './warm-indexes.ts';
+import type { WarmTargets } from './warm-targets.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Everything outside the process that a function touches. Each function is given only the parts it uses. */
@@ -34,6 +35,7 @@ export interface Ports {
 export interface Runtime extends Ports {
   renders: RenderStore;
   siblingIndexes: WarmIndexes;
+  checkedTargets: WarmTargets;
   /** Their values are shared: read-only. */
   fleet: { read(): Promise<Snapshot<Fleet>>; refresh(): Promise<Fleet> };
   queueReport(order: Order, report: Masked<Report>): Promise<void>;

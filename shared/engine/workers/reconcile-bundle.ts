@@ -1,4 +1,4 @@
-import { noop } from 'es-toolkit';
+import { noop, once } from 'es-toolkit';
 import type { KeyEvent } from '../../core/intake/bucket-events.ts';
 import { ifDamaged } from '../../model/state/checked-reader.ts';
 import type { VisitMessage } from '../../model/state/messages.ts';
@@ -28,7 +28,7 @@ export async function reconcileBundle(
   runtime: Runtime,
   workspace: Workspace,
   job: BundleJob,
-  check: (checks: Check[]) => unknown = (checks) => sendChecks(runtime.queues, checks),
+  check: (checks: Check[]) => unknown = (checks) => sendChecks(runtime, checks),
 ): Promise<void> {
   const { bundle, visits, events } = job;
   const isKeyless = events.length === 0 && visits.every(({ keyless }) => keyless);
@@ -67,6 +67,7 @@ export async function reconcileBundles(
   inWorkspace: InWorkspace,
   visits: VisitMessage[],
 ): Promise<void> {
+  const sharing = { ...runtime, fleet: { ...runtime.fleet, read: once(runtime.fleet.read) } };
   const checks = await eachOrResend(
     runtime,
     visits.map((message) => ({ message })),
@@ -74,10 +75,10 @@ export async function reconcileBundles(
       const due: Check[][] = [];
       const job = { bundle: message.bundle, visits: [message], events: [], again: false };
       await inWorkspace(`visit ${job.bundle}`, (workspace) =>
-        reconcileBundle(runtime, workspace, job, (each) => due.push(each)),
+        reconcileBundle(sharing, workspace, job, (each) => due.push(each)),
       );
       return due.flat();
     },
   );
-  await sendChecks(runtime.queues, checks.flat());
+  await sendChecks(runtime, checks.flat());
 }

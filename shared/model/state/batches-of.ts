@@ -22,7 +22,7 @@ export function batchesOf<Item>(items: Item[], limits: BatchLimits, bytesOf: (it
 }
 
 /** Well under what SQS takes, so that ten such messages fit in one invocation's event. */
-const MESSAGE_BYTES = 128 * 1024;
+const MESSAGE_BYTES = 400 * 1024;
 
 /** Splits items into the lists of as few messages as will hold them. */
 export function messageLoads<Item>(items: Item[]): Item[][] {

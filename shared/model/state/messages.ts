@@ -64,6 +64,8 @@ const checkSchema = z.object({
   attempt: z.optional(z.number()),
   /** The phase that the bundle knows the target in. If that is out of date, a report was lost. */
   known: z.optional(phaseSchema),
+  /** Of the target's state, as the pass has listed it. */
+  etag: z.optional(z.string()),
   reached: z.optional(reachedSchema),
 });
 /** With `others` it stands for those targets too, which are on the same cluster. */

@@ -4,7 +4,8 @@ export const FLEET_KEY = 'fleet.json';
 export const BUNDLE_STATE_PREFIX = 'bundles/';
 
 export const bundleStateKey = (bundle: string): string => `${BUNDLE_STATE_PREFIX}${bundle}.json`;
-export const targetKey = (cluster: string, release: string): string => `targets/${cluster}/${release}.json`;
+export const TARGETS_PREFIX = 'targets/';
+export const targetKey = (cluster: string, release: string): string => `${TARGETS_PREFIX}${cluster}/${release}.json`;
 export const rendersPrefix = (bundle: string): string => `renders/${bundle}/`;
 export const siblingIndexKey = (bundle: string, cluster: string): string =>
   `${rendersPrefix(bundle)}index.${cluster}.json`;

@@ -1,3 +1,4 @@
+import { minBy, sumBy } from 'es-toolkit';
 import { sqsBatches } from '../../../shared/adapters/aws/sqs-entries.ts';
 import type { Clock } from '../../../shared/ports/clock.ts';
 import { type Delivery, LAST_DELIVERY, type Outgoing, type Queue } from '../../../shared/ports/queue.ts';
@@ -26,7 +27,10 @@ export class MemoryQueue<Body = object> implements Queue<Body> {
   readonly deadLetters: HeldMessage[] = [];
   /** How many messages were ever put on it, duplicates aside. */
   sent = 0;
+  bytes = 0;
   private readonly held = new Map<string, HeldMessage>();
+  /** Those of them that may not be visible yet. */
+  private readonly hidden = new Set<HeldMessage>();
   private readonly clock: Pick<Clock, 'now'>;
   private readonly options: Required<Options>;
   private ids = 0;
@@ -46,6 +50,7 @@ export class MemoryQueue<Body = object> implements Queue<Body> {
       this.requests.send += billed(batch.map((entry) => entry.MessageBody));
       for (const entry of batch) this.hold(entry.MessageBody, entry.MessageGroupId, entry.DelaySeconds);
       this.sent += batch.length;
+      this.bytes += sumBy(batch, (entry) => entry.MessageBody.length);
     }
   }
 
@@ -57,30 +62,26 @@ export class MemoryQueue<Body = object> implements Queue<Body> {
   }
 
   /** What could be delivered now, oldest first. On a FIFO queue, a group with a message in flight offers none. */
-  available(): HeldMessage[] {
+  available(limit = Infinity): HeldMessage[] {
     const now = this.clock.now();
-    const busy = new Set(this.options.fifo ? this.messages.filter((m) => m.visibleAt > now).map((m) => m.group) : []);
-    return this.messages.filter((message) => message.visibleAt <= now && !busy.has(message.group));
+    const busy = new Set(this.options.fifo ? this.stillHidden().map(({ group }) => group) : []);
+    const offered = this.held.values().filter((message) => message.visibleAt <= now && !busy.has(message.group));
+    return offered.take(limit).toArray();
   }
 
   /** When the next hidden message shows, so that an idle scheduler can jump there. */
   nextVisibleAt(): number | undefined {
-    const now = this.clock.now();
-    const next = this.messages.reduce(
-      (min, { visibleAt }) => (visibleAt > now ? Math.min(min, visibleAt) : min),
-      Infinity,
-    );
-    return next === Infinity ? undefined : next;
+    return minBy(this.stillHidden(), ({ visibleAt }) => visibleAt)?.visibleAt;
   }
 
   /**
    * Delivers up to ten of the messages that `pick` chooses, in its order. On a FIFO queue a pick stands for the oldest
    * of its group. A message that has had its last delivery becomes a dead letter instead, so the batch may be empty.
    */
-  receive(pick: (available: HeldMessage[]) => HeldMessage[] = (all) => all): Delivery[] {
-    const available = this.available();
+  receive(pick?: (available: HeldMessage[]) => HeldMessage[]): Delivery[] {
+    const available = this.available(pick ? Infinity : BATCH);
     const groups = this.options.fifo ? Map.groupBy(available, (message) => message.group) : undefined;
-    const picked = pick([...available]).slice(0, BATCH);
+    const picked = (pick?.([...available]) ?? available).slice(0, BATCH);
     const deliveries = picked.flatMap((message) => this.deliver(groups?.get(message.group)?.shift() ?? message));
     this.requests.receive += billed(deliveries.map((delivery) => delivery.body));
     return deliveries;
@@ -88,7 +89,10 @@ export class MemoryQueue<Body = object> implements Queue<Body> {
 
   ack(ids: string[]): void {
     this.requests.delete += Math.ceil(ids.length / BATCH);
-    for (const id of ids) this.held.delete(id);
+    for (const id of ids) {
+      this.hidden.delete(this.held.get(id));
+      this.held.delete(id);
+    }
   }
 
   /** Hands deliveries back. One that is neither acknowledged nor returned shows after the visibility timeout. */
@@ -96,7 +100,7 @@ export class MemoryQueue<Body = object> implements Queue<Body> {
     this.requests.changeVisibility += Math.ceil(ids.length / BATCH);
     for (const id of ids) {
       const message = this.held.get(id);
-      if (message) message.visibleAt = this.clock.now() + delaySeconds * 1000;
+      if (message) this.hide(message, delaySeconds);
     }
   }
 
@@ -111,7 +115,20 @@ export class MemoryQueue<Body = object> implements Queue<Body> {
 
   private hold(body: string, group: string | undefined, delaySeconds = 0): void {
     const id = `m${++this.ids}`;
-    this.held.set(id, { id, body, group, receiveCount: 0, visibleAt: this.clock.now() + delaySeconds * 1000 });
+    const message = { id, body, group, receiveCount: 0, visibleAt: 0 };
+    this.held.set(id, message);
+    this.hide(message, delaySeconds);
+  }
+
+  private hide(message: HeldMessage, seconds: number): void {
+    message.visibleAt = this.clock.now() + seconds * 1000;
+    if (seconds > 0) this.hidden.add(message);
+  }
+
+  private stillHidden(): HeldMessage[] {
+    const now = this.clock.now();
+    for (const message of this.hidden) if (message.visibleAt <= now) this.hidden.delete(message);
+    return [...this.hidden];
   }
 
   private deliver(message: HeldMessage): Delivery[] {
@@ -121,7 +138,7 @@ export class MemoryQueue<Body = object> implements Queue<Body> {
       return [];
     }
     message.receiveCount++;
-    message.visibleAt = this.clock.now() + this.options.visibilitySeconds * 1000;
+    this.hide(message, this.options.visibilitySeconds);
     return [{ id: message.id, body: message.body, receiveCount: message.receiveCount, group: message.group }];
   }
 }
