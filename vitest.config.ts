@@ -2,11 +2,18 @@ import { defineConfig, type TestProjectInlineConfiguration } from 'vitest/config
 
 type Settings = NonNullable<TestProjectInlineConfiguration['test']>;
 
+/** With these, `.ci/run` would not end in time on two cores. `npm run test:all` has them too. */
+const SLOW = [
+  'test/e2e/{demo,deployed-artefact,fleet-isolation,limits,package,sandbox,throttling}.test.ts',
+  'test/integration/{bench,reading-limits}.test.ts',
+];
+
 function project(name: string, seconds: number, { setupFiles = [], ...settings }: Settings = {}) {
   return {
     test: {
       name,
       include: [`test/${name}/**/*.test.ts`],
+      exclude: process.env.KUBEDROP_TEST_ALL ? [] : SLOW,
       setupFiles: ['test/support/offline.ts', ...setupFiles],
       // Files share their process, since loading and warming up the product costs more than most of them do.
       isolate: false,

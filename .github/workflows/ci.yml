@@ -18,7 +18,17 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
-  # What would take .ci/run past ten minutes: all of test/e2e on the second emulator, and a longer series of kills.
+  # What would make .ci/run too long: the slow tests, then test/e2e on the second emulator with a longer series of kills.
+  all:
+    runs-on: ubuntu-latest
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with: { node-version: 24 }
+      - uses: mamba-org/setup-micromamba@v2
+      - run: npm run test:all
+
   moto:
     runs-on: ubuntu-latest
     timeout-minutes: 40
@@ -27,5 +37,5 @@ jobs:
       - uses: actions/setup-node@v4
         with: { node-version: 24 }
       - uses: mamba-org/setup-micromamba@v2
-      - run: npm test -- --project e2e
+      - run: npm run test:all -- --project e2e
         env: { KUBEDROP_TEST_AWS: moto, KUBEDROP_TEST_KILLS: 50 }

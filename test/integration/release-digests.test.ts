@@ -73,7 +73,7 @@ test.each<[string, Change, string[]]>([
 
 test.each([
   { overrides: [{ target: 'a', valueFrom: { ssm: '/a' } }] },
-  { overrides: [{ target: 'a', valueFrom: { environment: 'A' } }] },
+  { overrides: [{ target: 'a', valueFrom: { environment: 'KUBEDROP_VALUE_A' } }] },
   { perCluster: [{ clusters: 'a=b', flagsFrom: [{ configMap: 'values' }] }] },
   { substitute: { from: [{ secret: 'variables' }] } },
 ])('a release with %j has no digest', async (plain) => {

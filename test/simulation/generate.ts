@@ -72,7 +72,8 @@ export function generate(seed: number, lossOdds = 0.1): Script {
   const random = new Random(seed);
   const [hasPlatform, hasSecret, hasProd] = [random.odds(0.25), random.odds(0.2), random.odds(0.4)];
   const gates = hasProd && random.odds(0.5) ? gatesFor(random) : undefined;
-  const actions = actionsFor(random, new Revisions(random.fork(), { hasPlatform, hasSecret }));
+  const revisions = new Revisions(random.fork(), { hasPlatform, hasSecret });
+  const actions = actionsFor(random, revisions);
   const unavailable = compact([!hasSecret && 'rotate the secret', !gates?.freeze && 'break-freeze']);
   const choices = Object.entries(WEIGHTS).flatMap(([name, weight]) =>
     Array<Choice>(unavailable.includes(name) ? 0 : weight).fill(name as Choice),
@@ -89,7 +90,8 @@ export function generate(seed: number, lossOdds = 0.1): Script {
   let at = 0;
   for (const number of range(random.between(2, 6))) {
     at += random.between(0, random.pick([30, 300, 1000, 5000, 5000, 40_000, 400_000]));
-    const choice = random.pick(choices);
+    // What sets a large bundle apart shows from its third revision on.
+    const choice = revisions.releases.length > 2 && random.odds(0.4) ? 'drop' : random.pick(choices);
     steps.push({ at, ...actions[choice](bundleFor(choice), number) });
   }
   for (const number of range(2))

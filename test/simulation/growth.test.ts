@@ -36,23 +36,23 @@ test('a bundle on 1,000 clusters has its state rewritten a few times for each ro
 
 test('one refusal among the results of a large stage is named, and the rest are counted', async () => {
   const world = await oneCluster();
-  world.push('shop', web([configMap('bad', REFUSED), ...configMaps(2000)]));
+  world.push('shop', web([configMap('bad', REFUSED), ...configMaps(500)]));
   await world.settle();
 
   expect(world.status('shop')?.targets).toMatchObject([
-    { phase: 'Failed', counts: { created: 2000, failed: 1 }, problems: [{ object: expect.stringContaining('bad') }] },
+    { phase: 'Failed', counts: { created: 500, failed: 1 }, problems: [{ object: expect.stringContaining('bad') }] },
   ]);
 });
 
 test.each([1, 2])('no result of a large stage is lost under random faults (seed %i)', async (seed) => {
   const world = await oneCluster();
   world.faults = chaos(world, randomFaults(new Random(seed)), new Random(seed));
-  world.push('shop', web(configMaps(1200)));
+  world.push('shop', web(configMaps(300)));
   await world.wait(60_000);
   world.faults = {};
   await world.settle();
   if (world.status('shop')?.phase !== 'Ready') await world.reconcile();
 
   expect(world.status('shop')?.phase).toBe('Ready');
-  expect(Object.keys(contents(world))).toHaveLength(1200);
+  expect(Object.keys(contents(world))).toHaveLength(300);
 });

@@ -111,10 +111,9 @@ export class Revisions {
     for (const name of [...optional, ...Object.keys(this.#settings)]) {
       if (!this.#values.has(name) || random.odds(odds)) this.#values.set(name, COMMON[name] ?? value);
       if (!optional.includes(name) || !random.odds(this.#number === 1 ? 0.5 : odds)) continue;
-      this.#owners.set(
-        name,
-        random.pick([[], [], [random.pick(present)], [random.pick(present)], present.slice(0, 2)]),
-      );
+      const one = [random.pick(present)];
+      const nobody = present.length > 2 ? one : [];
+      this.#owners.set(name, random.pick([[], nobody, one, one, present.slice(0, 2)]));
     }
   }
 

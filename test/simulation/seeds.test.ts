@@ -15,14 +15,15 @@ function simulate(args: string[], sabotage?: string) {
   return execa(process.execPath, [...preload, main, ...args], { reject: false, env: { SABOTAGE: sabotage } });
 }
 
+const SEEDS = process.env.KUBEDROP_TEST_ALL ? '500' : '150';
 const LANDMARKS = [
   ...['late create', 'dead letter', 'hook', 'lost state', 'custom resource', 'renamed release', 'opened gate'],
   ...['hidden secret', 'unchanged release', 'sibling index'],
 ];
 
-test('300 seeds keep every guarantee, and between them meet every fault, action and feature', async () => {
-  const { stdout, stderr, exitCode } = await simulate(['--seeds', '300', '--tally']);
-  expect(stdout.split('\n').at(-1), stdout + stderr).toBe('300 passed, 0 failed');
+test(`${SEEDS} seeds keep every guarantee, and between them meet every fault, action and feature`, async () => {
+  const { stdout, stderr, exitCode } = await simulate(['--seeds', SEEDS, '--tally']);
+  expect(stdout.split('\n').at(-1), stdout + stderr).toBe(`${SEEDS} passed, 0 failed`);
   expect(exitCode).toBe(0);
   for (const name of [...FAULT_NAMES, ...ACTION_NAMES, ...LANDMARKS])
     expect(stdout).toMatch(new RegExp(`^ *\\d+  ${name}$`, 'm'));

@@ -1,4 +1,4 @@
-import { range, sum } from 'es-toolkit';
+import { omit, range, sum } from 'es-toolkit';
 import { expect, test } from 'vitest';
 import { GRACE_MS } from '../../shared/engine/intake/collect-garbage.ts';
 import { configMap, deployment, placed } from './objects.ts';
@@ -133,4 +133,28 @@ test("a small change reaches its status after ten S3 calls in a row, the user's 
   world.push('shop', web([deployment('api', 'v2')]));
   await world.scheduler.run(() => world.status('shop')?.revision === 2 && world.status('shop').applied);
   expect(1 + Math.floor((world.scheduler.now() - start) / 1000)).toBe(10);
+});
+
+test('a revision that changes no release is announced as Ready all the same', async () => {
+  const world = await running(shop('v1'));
+  const notices: unknown[] = [];
+  world.onOutput = (where, content) => where === 'a notice' && notices.push(...(content as unknown[]));
+  expect(await push(world, { ...shop('v1'), keepRevisions: 5 })).toEqual([]);
+  expect(notices).toContainEqual(expect.objectContaining({ type: 'BundlePhaseChanged', revision: 2, phase: 'Ready' }));
+});
+
+test('an order that is planned early still finds that all state was lost, and changes nothing', async () => {
+  const world = await running(web([configMap('a', 'v1')]));
+  await push(world, web([configMap('a', 'v2')]));
+  world.ask('rollback', 'shop');
+  await world.settle();
+  world.state.objects.clear();
+  const status = world.drop.objects.get('status/shop.json');
+  const body = Buffer.from(JSON.stringify(omit(world.status('shop'), ['checkpoint'])));
+  world.drop.objects.set(status.key, { ...status, body, size: body.length });
+  world.lambda.retireInstances();
+  world.drop.onChange({ type: 'created', key: 'bundles/shop.json' });
+  await world.settle();
+  expect(contents(world)).toEqual({ a: 'v1' });
+  expect(world.status('shop')?.phase).toBe('Blocked');
 });

@@ -112,7 +112,8 @@ export class WriteWatch {
       name === release && objects.some((each) => each.metadata.name === ref.name && valueIn(each) === valueIn(after));
     if (!ordered.some(isOrdered)) watch.report('wave entered early', `${place} became ${valueIn(after)} unasked`);
     if (!before && ['Widget', 'Job'].includes(ref.kind)) world.count(ref.kind === 'Job' ? 'hook' : 'custom resource');
-    if (before && release === 'store' && ownersOf(before).includes('db')) world.count('renamed release');
+    if (before && ref.name === 'db' && release === 'store' && ledger.directives.has(`${cluster}/db`))
+      world.count('renamed release');
     if (!before && isHook(after) && !isLate && this.#hooks.isRepeat(cluster, after, directives))
       watch.report('finished hook ran again', place);
   }

@@ -24,7 +24,9 @@ export function noticesBetween(before: BundleStatus | undefined, after: BundleSt
   const earlier = new Map(before?.targets.map((target) => [targetName(target), target]));
   const previous = before?.sequence ? before.phase : null;
   const notices = after.targets.flatMap((target) => targetNotices(bundle, earlier.get(targetName(target)), target));
-  if (previous !== phase)
+  // A revision that leaves every release unchanged is Ready at once.
+  const isReadyAnew = phase === 'Ready' && before?.revision !== revision;
+  if (previous !== phase || isReadyAnew)
     notices.push({ type: 'BundlePhaseChanged', bundle, revision, phase, previous, message, origin });
   const done = differenceBy(after.timeline ?? [], before?.timeline ?? [], canonicalJson).toReversed();
   return [...done.map((activity): Notice => ({ type: 'BundleActedOn', bundle, ...activity })), ...notices];

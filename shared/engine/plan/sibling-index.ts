@@ -89,13 +89,22 @@ function lackingIn(context: TargetContext, siblings: Siblings, index: SiblingInd
   });
 }
 
+/** To the others, this release is a sibling too. */
+function ownEntry({ target, isPreview }: TargetContext): Sibling[] {
+  const goal = currentOrder(target)?.goal;
+  return goal?.kind === 'deploy' && !isPreview ? [pick(goal.settings, ['name', 'namespace'])] : [];
+}
+
 /** Adds the entries that the index lacks, and drops those of releases that the bundle no longer has. */
 async function completion(
   context: TargetContext,
   siblings: Siblings,
   known: SiblingIndex | undefined,
 ): Promise<(index: SiblingIndex) => void> {
-  const [basisOf, lacking] = [basisFor(context, siblings), lackingIn(context, siblings, known)];
+  const [basisOf, lacking] = [
+    basisFor(context, siblings),
+    [...ownEntry(context), ...lackingIn(context, siblings, known)],
+  ];
   const found = await pMap(lacking, (sibling) => withOwnSecrets(() => survey(context, siblings, sibling)), {
     concurrency: 16,
   });

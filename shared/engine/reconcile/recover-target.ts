@@ -58,6 +58,8 @@ export async function readOrRecover(
   const read = (): Promise<Salvaged<Target>> => readSalvaged(runtime.state, targetDocument({ cluster, release }));
   const first: Salvaged<Target> = known ?? (await read());
   const witnesses = witnessesOf(first, trigger);
+  // The bundle has to know of the order that may make it a witness.
+  if (witnesses.size > 0) await trigger.isGiven;
   const orders = await pMap(witnesses, (bundle) => recoverFrom(runtime, { cluster, release }, bundle), {
     concurrency: 1,
   });

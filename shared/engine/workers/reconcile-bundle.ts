@@ -1,4 +1,4 @@
-import { noop, once } from 'es-toolkit';
+import { noop } from 'es-toolkit';
 import type { KeyEvent } from '../../core/intake/bucket-events.ts';
 import { ifDamaged } from '../../model/state/checked-reader.ts';
 import type { VisitMessage } from '../../model/state/messages.ts';
@@ -67,7 +67,6 @@ export async function reconcileBundles(
   inWorkspace: InWorkspace,
   visits: VisitMessage[],
 ): Promise<void> {
-  const sharing = { ...runtime, fleet: { ...runtime.fleet, read: once(runtime.fleet.read) } };
   const checks = await eachOrResend(
     runtime,
     visits.map((message) => ({ message })),
@@ -75,7 +74,7 @@ export async function reconcileBundles(
       const due: Check[][] = [];
       const job = { bundle: message.bundle, visits: [message], events: [], again: false };
       await inWorkspace(`visit ${job.bundle}`, (workspace) =>
-        reconcileBundle(sharing, workspace, job, (each) => due.push(each)),
+        reconcileBundle(runtime, workspace, job, (each) => due.push(each)),
       );
       return due.flat();
     },

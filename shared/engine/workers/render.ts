@@ -1,8 +1,7 @@
-import { attempt, limitAsync, Semaphore } from 'es-toolkit';
+import { attempt, limitAsync, once, Semaphore } from 'es-toolkit';
 import { type BucketEvent, parseNotification } from '../../core/intake/bucket-events.ts';
 import { triggerOf } from '../../core/reconcile/next-action.ts';
 import { digestOf } from '../../model/objects/json.ts';
-import type { VisitMessage } from '../../model/state/messages.ts';
 import { type RenderMessage, renderMessageSchema } from '../../model/state/messages.ts';
 import type { BatchHandler } from '../../ports/queue.ts';
 import { reportBadKey } from '../intake/bad-key.ts';
@@ -13,6 +12,7 @@ import { send } from '../queue/send.ts';
 import { reconcileTarget } from '../reconcile/reconcile-target.ts';
 import { answerRequest } from '../requests/answer.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import type { InWorkspace } from '../runtime/shared-workspaces.ts';
 import { sharedWorkspaces } from '../runtime/shared-workspaces.ts';
 import type { Workspace } from '../runtime/workspace.ts';
 import { checkCluster } from './check-cluster.ts';
@@ -94,28 +94,35 @@ async function handle(runtime: Runtime, workspace: Workspace, job: Job<RenderWor
   }
 }
 
+/** An envelope that has failed is taken apart, since nothing says which of its messages is to blame. */
+async function open(whole: Runtime, inWorkspace: InWorkspace, envelope: Enclosable, again: boolean): Promise<void> {
+  const runtime = { ...whole, fleet: { ...whole.fleet, read: once(whole.fleet.read) } };
+  if (again) return send(runtime.queues, enclosedIn(envelope));
+  if (envelope.type === 'visit') return reconcileBundles(runtime, inWorkspace, enclosedIn(envelope));
+  if (envelope.type === 'check') return checkCluster(runtime, inWorkspace, enclosedIn(envelope));
+  const orders = enclosedIn(envelope).map((message) => ({ message }));
+  await eachOrResend(runtime, orders, ({ message }) =>
+    inWorkspace(workspaceOf(message), (workspace) =>
+      reconcileTarget(runtime, workspace, message, triggerOf([message], [], false)),
+    ),
+  );
+}
+
 /** Turns bucket events into revisions, revisions into targets, and targets into runs. It also answers requests. */
 export function renderWorker(runtime: Runtime): BatchHandler {
   const largeTurns = new Semaphore(1);
   return (...batch) => {
     const inWorkspace = sharedWorkspaces(runtime, largeTurns);
-    const run = (job: Job<RenderWork>): Promise<void> =>
-      inWorkspace(workspaceOf(job.first), (workspace) => handle(runtime, workspace, job));
-    // Each holds many bundles' states in memory.
-    const reconcileInTurn = limitAsync((visits: VisitMessage[]) => reconcileBundles(runtime, inWorkspace, visits), 1);
-
-    async function open(envelope: Enclosable, again: boolean): Promise<void> {
-      if (again) return send(runtime.queues, enclosedIn(envelope));
-      if (envelope.type === 'visit') return reconcileInTurn(enclosedIn(envelope));
-      if (envelope.type === 'check') return checkCluster(runtime, inWorkspace, enclosedIn(envelope));
-      const orders = enclosedIn(envelope).map((message) => ({ message }));
-      await eachOrResend(runtime, orders, ({ message }) => run({ first: message, messages: [message], again }));
-    }
-
+    // An envelope of visits holds many bundles' states in memory.
+    const openInTurn = limitAsync(open, 1);
     return consume<RenderWork>(batch, runtime, {
       parse,
       subjectOf,
-      handle: (job) => (isEnvelope(job.first) ? open(job.first, job.again) : run(job)),
+      handle(job) {
+        const { first, again } = job;
+        if (isEnvelope(first)) return (first.type === 'visit' ? openInTurn : open)(runtime, inWorkspace, first, again);
+        return inWorkspace(workspaceOf(first), (workspace) => handle(runtime, workspace, job));
+      },
       giveUp: (message, problem) => giveUpOn(runtime, message, problem),
     });
   };
