@@ -58,6 +58,13 @@ const SABOTAGES: Record<string, Patch[]> = {
   ],
   'held-up-request-counts': [['shared/engine/requests/answer.ts', 'now - madeAt > HELD_UP_MS', 'false']],
   'suspended-rollback-unwatched': [['shared/engine/intake/schedule-checks.ts', 'isCutShort(answer.status)', 'false']],
+  'dead-letter-over-a-newer-upload': [
+    ['shared/engine/workers/render-dead-letters.ts', 'draft.ingestions !== state.ingestions', 'false'],
+  ],
+  'planning-in-place-never-dies': [
+    ['shared/engine/workers/plan-in-place.ts', 'mayHaveDied: job.again', 'mayHaveDied: false'],
+  ],
+  'no-nudge-of-a-join': [['shared/core/plan/prune-candidates.ts', 'inFlight && live &&', 'false &&']],
   'unconditional-state-write': [['shared/engine/state/document.ts', 'expect: before.etag,', '']],
 };
 

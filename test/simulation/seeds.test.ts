@@ -92,6 +92,9 @@ test.each([
   ['late-delete-during-hand-over', 'no-nudge-in-hand-over'],
   ['dependency-with-damaged-state', 'no-look-past-damage'],
   ['resume-held-up-past-a-rollback', 'held-up-request-counts'],
+  ['dead-letter-of-an-older-upload', 'dead-letter-over-a-newer-upload'],
+  ['retry-lost-after-planning-in-place', 'planning-in-place-never-dies'],
+  ['late-takeover-of-a-renamed-release', 'no-nudge-of-a-join'],
   ['rollback-of-a-suspended-target', 'suspended-rollback-unwatched'],
 ])('the script %s still meets its fault: it fails with %s', async (name, sabotage) => {
   const { stdout, stderr } = await simulate(['--script', `${SCRIPTS}/${name}.json`], sabotage);

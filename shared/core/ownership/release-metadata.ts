@@ -72,6 +72,15 @@ export function otherInstallationOf(
   return holders.map((holder) => markOf(live, holder).installation).find((each) => each && each !== installation);
 }
 
+/** Whether other releases of this installation hold and manage the object, and this one doesn't. */
+export function isAnothersAlone(
+  live: LiveMetadata,
+  holder: { release: string; installation?: string | undefined },
+): boolean {
+  const isHeld = otherHolders(live, holder.release).some((other) => isHeldBy(live, other));
+  return isHeld && !isHeldBy(live, holder.release) && !otherInstallationOf(live, holder) && !isUnmanaged(live);
+}
+
 /** Whoever changes or removes a field that we applied takes it out of our field set, and so changes this. */
 export function fingerprintOf(live: LiveMetadata, release: string): string {
   const digestAnnotation = live.annotations?.[digestAnnotationOf(release)];

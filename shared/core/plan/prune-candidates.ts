@@ -3,7 +3,7 @@ import type { LiveMetadata } from '../../model/objects/live-object.ts';
 import { groupKindOf } from '../../model/objects/manifest.ts';
 import { type Entry, type Inventory, livingEntries } from '../../model/state/inventory.ts';
 import { type Deletion, deleteRefusalOf, type Fate } from '../ownership/delete-guards.ts';
-import { isHeldBy } from '../ownership/release-metadata.ts';
+import { isAnothersAlone, isHeldBy } from '../ownership/release-metadata.ts';
 import type { AssessedObject, Assessment } from './assess.ts';
 import { isPodConfig } from './dependants.ts';
 import type { DesiredObject } from './desired-objects.ts';
@@ -18,10 +18,12 @@ export function namespacesOf(objects: Iterable<DesiredObject>): Set<string> {
 }
 
 function fateOfEntry(
-  { ref, receipt, goneAt }: Entry,
+  { ref, receipt, goneAt, inFlight }: Entry,
   live: LiveMetadata | undefined,
   { release, installation, keep, purpose }: Pick<Deletion, 'release' | 'installation' | 'keep' | 'purpose'>,
 ): Fate {
+  // A write that would share it or take it over may still land, and only a change of the object voids that.
+  if (inFlight && live && isAnothersAlone(live, { release, installation })) return 'let-go';
   if (!live || (goneAt !== undefined && !isHeldBy(live, release))) return 'forget';
   return deleteRefusalOf({ purpose, ref, live, release, installation, uid: receipt?.uid, keep })?.fate ?? 'delete';
 }

@@ -33,9 +33,10 @@ function workFor(
 ): Work {
   const { id, entry, inherited } = candidate;
   const successor = successorReleaseOf(candidate, siblings);
-  if (successor) return { action: 'hand-over', to: successor, ...(entry.inFlight && { nudge: true }) };
+  const nudge = entry.inFlight && { nudge: true as const };
+  if (successor) return { action: 'hand-over', to: successor, ...nudge };
   const uid = entry.receipt?.uid;
-  if (candidate.keep || siblingNamespaces.has(id)) return { action: 'prune', uid, keep: true };
+  if (candidate.keep || siblingNamespaces.has(id)) return { action: 'prune', uid, keep: true, ...nudge };
   const awaitPods = (removal && isPodConfig(entry.ref)) || undefined;
   return {
     action: 'prune',
@@ -43,6 +44,7 @@ function workFor(
     seen: clearedVersion(candidate),
     inherited,
     awaitPods,
+    ...nudge,
     ...(occasion === 'uninstall' && { uninstall: true }),
   };
 }

@@ -1,4 +1,5 @@
 import { keyBy, memoize, once } from 'es-toolkit';
+import { IN_PROGRESS } from '../../model/api/status.ts';
 import type { ReleaseSettings } from '../../model/settings/bundle-settings.ts';
 import {
   type Assignment,
@@ -107,7 +108,11 @@ const FEW_TARGETS = 4;
 const ALONE = { among: 500, forMs: 30_000 };
 
 const isAtWork = (target: BundleTarget): boolean =>
-  !hasAnswered(target) || ['Pending', 'Applying', 'Waiting', 'Removing'].includes(answerOf(target)?.status.phase ?? '');
+  !hasAnswered(target) || IN_PROGRESS.includes(answerOf(target)?.status.phase ?? 'Ready');
+
+/** It has yet to come to a verdict on its order. */
+export const isUnderWay = (target: BundleTarget): boolean =>
+  isAtWork(target) || answerOf(target)?.status.phase === 'Blocked';
 
 export function reportsDirectly({ targets, fewUntil = 0 }: Order, now: number): boolean {
   return targets <= FEW_TARGETS || now < fewUntil;

@@ -1,4 +1,5 @@
 import { memoize } from 'es-toolkit';
+import { IN_PROGRESS } from '../../model/api/status.ts';
 import type { Assignment, BundleState, BundleTarget } from '../../model/state/bundle-state.ts';
 import { answerOf, revisionOf, targetName } from '../../model/state/bundle-state.ts';
 import type { Report } from '../../model/state/order.ts';
@@ -74,5 +75,5 @@ export function keepAnswer(state: BundleState, target: BundleTarget): void {
 
 /** A target that has come to be stuck gets the order after all, since its own may name files and siblings that are gone. */
 export function needsOrderAfterAll(target: BundleTarget, status: Report['status']): boolean {
-  return isUnchanged(target) && !['Pending', 'Applying', 'Waiting'].includes(status.phase) && !isAtRest(status);
+  return isUnchanged(target) && !IN_PROGRESS.includes(status.phase) && !isAtRest(status);
 }

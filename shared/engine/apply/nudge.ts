@@ -7,9 +7,9 @@ export async function nudge(
   { cluster, ref, release, context, fence }: StepScope,
   live: LiveMetadata,
   digest: string,
-): Promise<void> {
+): Promise<LiveMetadata> {
   const mark = signedBy(context.installation, `${digest}-${fence}`);
   const patch = { metadata: { annotations: { [digestAnnotationOf(release)]: mark } } };
-  if (live.annotations?.[digestAnnotationOf(release)] !== mark)
-    await cluster.mergePatch(ref, patch, { manager: managerOf(release), seen: versionOf(live) });
+  if (live.annotations?.[digestAnnotationOf(release)] === mark) return live;
+  return (await cluster.mergePatch(ref, patch, { manager: managerOf(release), seen: versionOf(live) })).metadata;
 }

@@ -1,6 +1,13 @@
 import { type Deletion, deleteRefusalOf } from '../../core/ownership/delete-guards.ts';
 import { helmMarksPatch, withdrawalPatch } from '../../core/ownership/leaving.ts';
-import { isHeldBy, managerOf, markOf, otherHolders, versionOf } from '../../core/ownership/release-metadata.ts';
+import {
+  isAnothersAlone,
+  isHeldBy,
+  managerOf,
+  markOf,
+  otherHolders,
+  versionOf,
+} from '../../core/ownership/release-metadata.ts';
 import type { Dependants } from '../../core/plan/dependants.ts';
 import type { JsonObject } from '../../model/objects/json.ts';
 import type { LiveMetadata } from '../../model/objects/live-object.ts';
@@ -40,6 +47,12 @@ async function letGo(scope: StepScope, found: LiveMetadata): Promise<StepEnd> {
   return { outcome: 'let-go' };
 }
 
+/** Voids an earlier run's write to an object of another release, and leaves that object as it was. */
+async function stayOut(scope: StepScope, live: LiveMetadata): Promise<StepEnd> {
+  await scope.confirm();
+  return letGo(scope, await nudge(scope, live, ''));
+}
+
 type Prune = Extract<Work, { action: 'prune' }>;
 
 function purposeOf({ byHookPolicy, uninstall }: Prune): Deletion['purpose'] {
@@ -66,6 +79,7 @@ export async function pruneObject(scope: StepScope, work: Prune): Promise<StepEn
   }
   const live = await readIfServed(cluster, ref);
   if (!live) return { outcome: 'pruned' };
+  if (work.nudge && isAnothersAlone(live, { ...context, release: scope.release })) return stayOut(scope, live);
   const result = await deleteObject(scope, {
     purpose: purposeOf(work),
     live,
@@ -85,6 +99,7 @@ export async function handOver(scope: StepScope, work: Extract<Work, { action: '
   const { cluster, ref, release } = scope;
   const live = await readIfServed(cluster, ref);
   const { installation } = scope.context;
+  if (live && work.nudge && isAnothersAlone(live, { release, installation })) return stayOut(scope, live);
   if (!live || deleteRefusalOf({ purpose: 'prune', ref, live, release, installation })?.fate === 'forget')
     return { outcome: 'let-go' };
   if (isHeldBy(live, to)) return letGo(scope, live);

@@ -1,6 +1,7 @@
 import { partition, sum } from 'es-toolkit';
 import { isOutage } from '../../core/failures/cluster-faults.ts';
 import type { TargetStatus } from '../../model/api/status.ts';
+import { IN_PROGRESS } from '../../model/api/status.ts';
 import {
   answerOf,
   type BundleState,
@@ -18,7 +19,7 @@ import type { Runtime } from '../runtime/runtime.ts';
 
 /** A rollback of a suspended target is seen through, although nothing repairs it afterwards. */
 function isCutShort({ phase, problems }: Pick<TargetStatus, 'phase' | 'problems'>): boolean {
-  return ['Pending', 'Applying', 'Waiting', 'Removing'].includes(phase) || problems.some(isOutage);
+  return IN_PROGRESS.includes(phase) || problems.some(isOutage);
 }
 
 function isWatched(state: BundleState, target: BundleTarget): boolean {

@@ -1,5 +1,6 @@
 import { clamp, maxBy } from 'es-toolkit';
 import { openStepsOf } from '../../core/run/progress.ts';
+import { IN_PROGRESS } from '../../model/api/status.ts';
 import { messageLoads } from '../../model/state/batches-of.ts';
 import { targetName } from '../../model/state/bundle-state.ts';
 import type { ConductorMessage, ReportMessage, ResultsMessage } from '../../model/state/messages.ts';
@@ -34,7 +35,7 @@ interface Repacked {
   pauseMs: number;
 }
 
-const isPassing = ({ status }: Report): boolean => ['Pending', 'Applying', 'Waiting'].includes(status.phase);
+const isPassing = ({ status }: Report): boolean => IN_PROGRESS.includes(status.phase);
 
 function repackReports(messages: ReportMessage[], now: number): Repacked | undefined {
   const [first] = messages;

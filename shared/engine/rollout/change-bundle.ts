@@ -1,6 +1,6 @@
 import { advanceBundle, withholdUnmasked } from '../../core/rollout/advance.ts';
 import { noticesBetween } from '../../core/rollout/notices.ts';
-import { ordersFor } from '../../core/rollout/orders.ts';
+import { isUnderWay, ordersFor } from '../../core/rollout/orders.ts';
 import { summarize } from '../../core/rollout/summary.ts';
 import { rolloutTimers } from '../../core/rollout/timers.ts';
 import type { BundleStatus } from '../../model/api/status.ts';
@@ -30,6 +30,8 @@ export interface BundleOptions {
 }
 
 export interface Planner {
+  /** An earlier delivery may have planned a target, and reported on it, without sending what follows. */
+  mayHaveDied: boolean;
   /** Whether it would begin on this many orders while the state that gives them is still being written. */
   startsEarly(orders: number): boolean;
   /** With `isGiven`, the orders change nothing until that has come true. */
@@ -59,8 +61,12 @@ export async function changeBundle<R>(
     published = snapshot.published;
     return snapshot;
   };
+  const isDue = (target: BundleTarget, before: BundleStatus): boolean | undefined =>
+    hasAnswered(target)
+      ? again && planner?.mayHaveDied && isUnderWay(target)
+      : again || target.sequence > before.sequence;
   const dueIn = (state: BundleState, before: BundleStatus): BundleTarget[] =>
-    targetsOf(state).filter((target) => (again || target.sequence > before.sequence) && !hasAnswered(target));
+    targetsOf(state).filter((target) => isDue(target, before));
   const written = Promise.withResolvers<BundleState | undefined>();
   const dispatched = new Set<BundleState>();
   const beforeWrite = async (draft: BundleState, [before]: [BundleStatus, R]): Promise<void> => {

@@ -33,11 +33,17 @@ async function planHere(
  * The planning is waited for only at disposal, so a slow cluster holds up no answer and no other work. The second time,
  * orders go by the queue, so that one cluster can't make a dead letter of the whole bundle's event.
  */
-export function inPlacePlanner(runtime: Runtime, workspace: Workspace, again: boolean): Planner & AsyncDisposable {
+export function inPlacePlanner(
+  runtime: Runtime,
+  workspace: Workspace,
+  job: { again: boolean; scheduled?: boolean },
+): Planner & AsyncDisposable {
+  const again = job.again || job.scheduled;
   const started: Promise<PromiseSettledResult<void>[]>[] = [];
   // An order may be unanswered because it kills the function.
   const isolated = (order: OrderMessage): OrderMessage => ({ isolate: true, ...order });
   return {
+    mayHaveDied: job.again,
     startsEarly: (orders) => !again && orders <= PLANNED_IN_PLACE,
     async dispatch(orders, isGiven) {
       const plan = (order: OrderMessage): Promise<void> =>

@@ -41,7 +41,7 @@ export async function reconcileBundle(
     send(runtime.queues, [{ isolate: true, type: 'visit', bundle, scheduled: false }]);
   const defer = isRoutine && !job.again ? readAlone : undefined;
   const listing = defer && visits.length === 1 ? visits[0]?.listing : undefined;
-  await using planner = inPlacePlanner(runtime, workspace, again);
+  await using planner = inPlacePlanner(runtime, workspace, { again: job.again, scheduled });
   const { value: state } = await ingestBundle({
     runtime,
     workspace,

@@ -3,6 +3,7 @@ import { chooseDrop, dropOf } from '../../core/intake/choose-upload.ts';
 import type { TargetEvent } from '../../core/reconcile/target-machine.ts';
 import { extensionOf, flagsKey } from '../../model/api/bucket-keys.ts';
 import type { Problem } from '../../model/problems/problem.ts';
+import type { BundleState } from '../../model/state/bundle-state.ts';
 import type { RenderMessage } from '../../model/state/messages.ts';
 import type { Obstacle } from '../../model/state/target.ts';
 import type { ObjectHead } from '../../ports/store.ts';
@@ -21,22 +22,24 @@ type Reading = Extract<RenderMessage | BucketEvent, { type: 'bundle-key' | 'visi
 async function uploadOf(
   runtime: Runtime,
   work: Reading,
+  state: BundleState,
   flags: ObjectHead | undefined,
 ): Promise<ObjectHead | undefined> {
   const { drop } = runtime;
   if (work.type === 'bundle-key' && work.key.startsWith('bundles/'))
     return extensionOf(work.key) && drop.head(work.key);
-  const { bundle } = work;
-  const [{ value }, uploads] = await Promise.all([readBundle(runtime, bundle), listUploads(drop, bundle)]);
-  const choice = chooseDrop(value, uploads, []);
-  return choice.kind === 'object' && needsEvaluation(value, choice, flags) ? drop.head(choice.key) : undefined;
+  const choice = chooseDrop(state, await listUploads(drop, work.bundle), []);
+  return choice.kind === 'object' && needsEvaluation(state, choice, flags) ? drop.head(choice.key) : undefined;
 }
 
 async function giveUpReading(runtime: Runtime, work: Reading, problem: Problem): Promise<void> {
+  const { value: state } = await readBundle(runtime, work.bundle);
   // The drop bucket may be the very thing that fails, and the verdict must not depend on it.
   const flags = await runtime.drop.head(flagsKey(work.bundle)).catch(() => undefined);
-  const upload = await uploadOf(runtime, work, flags).catch(() => undefined);
+  const upload = await uploadOf(runtime, work, state, flags).catch(() => undefined);
   await changeBundle(runtime, work.bundle, (draft) => {
+    // A reading that has been recorded since may be of a newer upload.
+    if (draft.ingestions !== state.ingestions) return;
     const refusal = { phase: 'Failed' as const, problems: [problem], mayPass: upload !== undefined };
     if (upload) {
       // The verdict goes with the upload's own ETag. Its version stays unseen, so a retry judges it afresh.

@@ -78,7 +78,7 @@ async function handle(runtime: Runtime, workspace: Workspace, job: Job<RenderWor
       );
     case 'request-key':
     case 'lost-request': {
-      await using planner = inPlacePlanner(runtime, workspace, again);
+      await using planner = inPlacePlanner(runtime, workspace, job);
       const events = ofType(messages, 'request-key');
       return await answerRequest(runtime, first, { workspace, again, events, planner });
     }

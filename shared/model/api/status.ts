@@ -16,6 +16,9 @@ export const phaseSchema = z.enum([
 ]);
 export type Phase = z.infer<typeof phaseSchema>;
 
+/** The phases that end by themselves. */
+export const IN_PROGRESS: Phase[] = ['Pending', 'Applying', 'Waiting', 'Removing'];
+
 export const countsSchema = z.object({
   created: z.number(),
   configured: z.number(),

@@ -44,6 +44,7 @@ const workSchema = z.discriminatedUnion('action', [
     action: z.literal('prune'),
     uid: z.optional(z.string()),
     keep: z.optional(z.literal(true)),
+    nudge: writingSchema.shape.nudge,
     seen: z.optional(objectVersionSchema),
     byHookPolicy: z.optional(z.literal(true)),
     uninstall: z.optional(z.literal(true)),
