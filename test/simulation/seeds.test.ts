@@ -44,24 +44,24 @@ test('a seed gives the same history alone as after other seeds, and another seed
 
 /** The seed is where the sabotage was last caught. It only saves the search, which follows if the engine has moved on. */
 test.each([
-  ['no-supersession-check', 'superseded run wrote', 2],
+  ['no-supersession-check', 'superseded run wrote', 3],
   ['inventory-after-apply', 'write outside the inventory', 1],
   ['unconditional-state-write', 'lost update', 1],
-  ['any-release-unchanged', 'release passed over', 9],
-  ['unfinished-release-unchanged', 'release passed over', 20],
-  ['dependency-waits-for-unchanged', 'not the last revision', 12],
-  ['index-concerns-nobody', 'desired object deleted', 200],
-  ['stale-index', 'desired object deleted', 396],
-  ['commit-before-the-order', 'wave entered early', 11],
-  ['unconfirmed-keys', 'older drop recorded', 149],
-  ['envelope-drops-the-rest', 'stalled until the next reconcile', 27],
+  ['any-release-unchanged', 'release passed over', 4],
+  ['unfinished-release-unchanged', 'release passed over', 19],
+  ['dependency-waits-for-unchanged', 'not the last revision', 27],
+  ['index-concerns-nobody', 'desired object deleted', 7],
+  ['stale-index', 'desired object deleted', 348],
+  ['commit-before-the-order', 'wave entered early', 23],
+  ['unconfirmed-keys', 'older drop recorded', 55],
+  ['envelope-drops-the-rest', 'not the last revision', 12],
   ['no-approval', 'gate passed', 5],
   ['no-freeze', 'gate passed', 24],
-  ['no-suspension', 'suspended target wrote', 163],
-  ['no-masking', 'secret leaked', 56],
+  ['no-suspension', 'suspended target wrote', 22],
+  ['no-masking', 'secret leaked', 41],
   ['no-cancellation', 'superseded run wrote', 259],
   ['no-dependants-check', 'desired object deleted', 113],
-  ['no-rebuild', 'lost update', 6],
+  ['no-rebuild', 'lost update', 42],
 ])('an engine with %s is caught within 500 seeds, as "%s"', async (sabotage, rule, seed) => {
   const first = await simulate(['--seed', String(seed)], sabotage);
   const { stdout, stderr, exitCode } = first.stdout.includes(`: ${rule}: `)
