@@ -30,8 +30,9 @@ function noAnswer(effect: Effect): Error {
 
 const PAUSED_WRITE = 'applier paused before a write';
 const SLOW_READ = "slow read of a bundle's state";
+const HUNG_WRITE = 'request that outlasts its invocation';
 /** These are most dangerous when a whole newer revision comes and goes meanwhile. */
-export const AMBUSHED = [PAUSED_WRITE, SLOW_READ];
+export const AMBUSHED = [PAUSED_WRITE, SLOW_READ, HUNG_WRITE];
 
 const REQUEST_FAULTS: RequestFault[] = [
   { name: 'killed before a request', rate: 0.004, applies: always, fault: () => ({ kill: 'before' }) },
@@ -103,7 +104,7 @@ const REQUEST_FAULTS: RequestFault[] = [
     // A webhook may quote what it was sent.
     fault: ({ body }) => ({ error: new ClusterError('transient', `500 ${JSON.stringify(body?.data ?? '')}`) }),
   },
-  { name: 'request that outlasts its invocation', rate: 0.02, applies: writesCluster, fault: () => ({ hangs: true }) },
+  { name: HUNG_WRITE, rate: 0.04, applies: writesCluster, fault: () => ({ hangs: true }) },
 ];
 
 const OTHER_FAULTS = ['duplicate', 'delay', 'reordering', 'lost event', 'lost acknowledgement', 'outage'];

@@ -48,7 +48,7 @@ test.for<[string, Scenario, fate?: string, work?: object]>([
     "may be created late, and can't be read",
     since({ entry: { ...tombstone, inFlight: true }, live: 'unknown' }),
     'unknown',
-    { action: 'prune' },
+    { action: 'prune', nudge: true },
   ],
   ['pods use', { ...since({}), ...USED }, 'delete', GUARDED],
   ["pods may use, which can't be listed", { ...since({}, secret('it')), podUsers: null }, 'delete', GUARDED],
