@@ -65,6 +65,7 @@ const SABOTAGES: Record<string, Patch[]> = {
     ['shared/engine/workers/plan-in-place.ts', 'mayHaveDied: job.again', 'mayHaveDied: false'],
   ],
   'no-nudge-of-a-join': [['shared/core/plan/prune-candidates.ts', 'inFlight && live &&', 'false &&']],
+  'tombstone-stays': [['shared/core/plan/next-inventory.ts', 'of lingering)', 'of [])']],
   'unconditional-state-write': [['shared/engine/state/document.ts', 'expect: before.etag,', '']],
 };
 

@@ -95,6 +95,7 @@ test.each([
   ['dead-letter-of-an-older-upload', 'dead-letter-over-a-newer-upload'],
   ['retry-lost-after-planning-in-place', 'planning-in-place-never-dies'],
   ['late-takeover-of-a-renamed-release', 'no-nudge-of-a-join'],
+  ['late-create-that-a-sibling-wants', 'tombstone-stays'],
   ['rollback-of-a-suspended-target', 'suspended-rollback-unwatched'],
 ])('the script %s still meets its fault: it fails with %s', async (name, sabotage) => {
   const { stdout, stderr } = await simulate(['--script', `${SCRIPTS}/${name}.json`], sabotage);

@@ -90,11 +90,22 @@ export function makePlan(inputs: PlanInputs, snapshot: Snapshot): Plan | Read[] 
     inputs,
     pruneOptions,
   );
+  const lingering = own.flatMap(({ id, live }) => (live ? id : []));
   return {
     assessment,
     stages,
     pruneCandidates: [...schedule.early, ...schedule.regular, ...schedule.deferred],
-    inventory: nextInventory({ assessment, gone, stages, hooks: desiredState.hooks, ordinary, nodeOf, settings, now }),
+    inventory: nextInventory({
+      assessment,
+      gone,
+      lingering,
+      stages,
+      hooks: desiredState.hooks,
+      ordinary,
+      nodeOf,
+      settings,
+      now,
+    }),
     held: [...held, ...schedule.held],
     inUse: schedule.deferred.map((each) => notPruned(each, inUseBy(each.usedBy ?? []).why)),
     successions,

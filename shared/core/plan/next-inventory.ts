@@ -64,6 +64,8 @@ interface Inputs {
   assessment: Assessment;
   /** Entries that are confirmed gone, or someone else's. */
   gone: string[];
+  /** Entries that are not desired, and whose objects are there. */
+  lingering: string[];
   stages: Stage[];
   hooks: DesiredHook[];
   /** These keep their own entries where a hook has the same identity. */
@@ -74,7 +76,8 @@ interface Inputs {
 }
 
 /** The inventory widened by everything that the plan may write. It is stored before the first write. */
-export function nextInventory({ assessment, gone, stages, hooks, ordinary, nodeOf, settings, now }: Inputs): Inventory {
+export function nextInventory(inputs: Inputs): Inventory {
+  const { assessment, gone, lingering, stages, hooks, ordinary, nodeOf, settings, now } = inputs;
   // Only what is desired has to get ready: a broken prune candidate would otherwise hold up its own pruning.
   const inventory = mapValues(assessment.inventory, ({ probed: _probed, ...entry }): Entry => entry);
   for (const id of gone) {
@@ -82,6 +85,8 @@ export function nextInventory({ assessment, gone, stages, hooks, ordinary, nodeO
     if (now - goneAt > TOMBSTONE_MS) delete inventory[id];
     else inventory[id] = { ref, level, goneAt };
   }
+  // What was created after its pruning counts again, so that a removal that has to leave it for now is not over.
+  for (const id of lingering) delete inventory[id]?.goneAt;
   for (const object of assessment.objects) {
     const { desired, entry, verdict } = object;
     const level = verdict === 'write' || !entry ? nodeOf(desired).level : entry.level;
