@@ -66,6 +66,7 @@ const SABOTAGES: Record<string, Patch[]> = {
   ],
   'no-nudge-of-a-join': [['shared/core/plan/prune-candidates.ts', 'inFlight && live &&', 'false &&']],
   'tombstone-stays': [['shared/core/plan/next-inventory.ts', 'of lingering)', 'of [])']],
+  'hand-over-waits-for-the-schedule': [['shared/core/reconcile/commands.ts', '|| isLeftWaiting', '']],
   'unconditional-state-write': [['shared/engine/state/document.ts', 'expect: before.etag,', '']],
 };
 

@@ -96,6 +96,7 @@ test.each([
   ['retry-lost-after-planning-in-place', 'planning-in-place-never-dies'],
   ['late-takeover-of-a-renamed-release', 'no-nudge-of-a-join'],
   ['late-create-that-a-sibling-wants', 'tombstone-stays'],
+  ['slow-successor', 'hand-over-waits-for-the-schedule'],
   ['rollback-of-a-suspended-target', 'suspended-rollback-unwatched'],
 ])('the script %s still meets its fault: it fails with %s', async (name, sabotage) => {
   const { stdout, stderr } = await simulate(['--script', `${SCRIPTS}/${name}.json`], sabotage);

@@ -81,9 +81,7 @@ async function converge(watch: Watch, rule: string, ...checks: Check[]): Promise
     const found = findings(watch, ...checks);
     if (found.length === 0) return true;
     world.trace?.(`NOT YET: ${found.join('; ')}`);
-    const isHandOver = found.every(
-      (each) => each.includes(HANDING_OVER) || /is Blocked: .* (to take|has taken) it over/.test(each),
-    );
+    const isHandOver = found.every((each) => each.includes(HANDING_OVER));
     if (reconciles === 0 && !isHandOver && !needsSchedule(watch))
       watch.report('stalled until the next reconcile', found.join('; '));
     if (reconciles === MOST_RECONCILES) {

@@ -1,9 +1,9 @@
 import type { Command } from '../../model/state/messages.ts';
 import type { Order } from '../../model/state/order.ts';
-import { fenceOf } from '../../model/state/run.ts';
+import { fenceOf, type Run, type Step } from '../../model/state/run.ts';
 import { currentOrder, type Target } from '../../model/state/target.ts';
 import { isWriting, openStage } from '../run/progress.ts';
-import { awaitsFinalRender } from './next-action.ts';
+import { awaitsFinalRender, awaitsTakeover } from './next-action.ts';
 import { reportOf, statusOf } from './report.ts';
 
 /** What of a target's state other parties act on. Commands follow from how it changes. */
@@ -12,6 +12,8 @@ export interface Checkpoint {
   /** It has got somewhere that other releases may be waiting for. */
   milestone: string;
   late: number;
+  /** Its run hands objects over to other releases. */
+  handsOver: boolean;
   /** By bundle. */
   reports: Map<string, string>;
 }
@@ -24,6 +26,11 @@ function reportDigest(target: Target, order: Order): string {
   return JSON.stringify([Boolean(target.secrets), report, { ...status, ...progress }]);
 }
 
+function handsOver(run: Run | null): boolean {
+  const isHandOver = ({ work }: Step): boolean => work.action === 'hand-over';
+  return run?.stages.some(({ kind, steps }) => kind === 'prune' && steps.some(isHandOver)) ?? false;
+}
+
 export function checkpointOf(target: Target): Checkpoint {
   const order = currentOrder(target);
   const ready = order && statusOf(target, order).phase === 'Ready';
@@ -32,6 +39,7 @@ export function checkpointOf(target: Target): Checkpoint {
     fence: fenceOf(target.progress.run),
     milestone: String([ready && order.sequence, target.desired?.state === 'applied', gone, target.owner]),
     late: target.late.reported,
+    handsOver: handsOver(target.progress.run),
     reports: new Map(Object.values(target.orders).map((each) => [each.bundle, reportDigest(target, each)])),
   };
 }
@@ -64,7 +72,8 @@ export function commandsFor(target: Target, before: Checkpoint | undefined, afte
   const commands = moved ? stageCommands(target) : [];
   const hasLateWrite = late.reported > late.checked && (moved || before.late !== after.late);
   if (isIdle && hasLateWrite) commands.push({ ...check, cause: 'late' });
-  if (moved && awaitsFinalRender(target)) commands.push({ ...check, cause: 'wake' });
+  const isLeftWaiting = before?.handsOver !== false && awaitsTakeover(progress) && !progress.obstacle;
+  if (moved && (awaitsFinalRender(target) || isLeftWaiting)) commands.push({ ...check, cause: 'wake' });
   const woken = before?.milestone === after.milestone ? [] : waiters;
   return [...commands, ...woken.map((waiter): Command => ({ ...check, release: waiter, cause: 'wake' }))];
 }

@@ -52,10 +52,15 @@ const NONE: Action = { kind: 'none' };
 /** A run that has been silent for this long may have lost its messages. */
 const STALLED_MS = 3 * HEARTBEAT_MS;
 
+/** A removal has run, and had to leave objects that other releases have yet to take over. */
+export function awaitsTakeover(progress: Target['progress']): boolean {
+  return progress.kind === 'finished' && progress.verdict.problems.some(({ reason }) => reason === 'PruneHeld');
+}
+
 /** A target that is at its order is looked at again only for drift, or when an obstacle interrupted that. */
 function isCheckDue({ progress, late }: Target, { causes }: Trigger): boolean {
   const hasLateWrite = causes.includes('late') && late.reported > late.checked;
-  const isRetry = progress.obstacle !== null && causes.length > 0;
+  const isRetry = (progress.obstacle !== null || awaitsTakeover(progress)) && causes.length > 0;
   return !isWriting(progress.run) && (causes.includes('schedule') || hasLateWrite || isRetry);
 }
 
