@@ -113,6 +113,29 @@ describe.each([
   });
 });
 
+test('the dead letter of one upload is not recorded over a newer upload', async () => {
+  const { world, poison } = await poisoned(readsDrop);
+  const { fault } = world.faults;
+  world.faults.fault = (effect, instance) => {
+    const isGivingUp = instance.invocation.deliveries.some(({ receiveCount }) => receiveCount === 5);
+    if (!isGivingUp || !poison.isActive || effect.subject !== bundleKey('bad', 'json') || effect.port !== 'drop')
+      return fault?.(effect, instance);
+    // The upload has been looked at, and the next one is read while the verdict's first look at the state is held up.
+    poison.isActive = false;
+    injectFault(world, { method: 'get', port: 'state', subject: 'bundles/bad.json' }, { slowMs: 10_000 });
+    world.scheduler.after(1000, () => world.push('bad', bundleOf('bad', 'v2')));
+    return undefined;
+  };
+  world.push('bad', bundleOf('bad'));
+  await world.settle();
+
+  expect(poison.isActive).toBe(false);
+  expect(world.status('bad')).toMatchObject({
+    phase: 'Ready',
+    etag: world.drop.objects.get(bundleKey('bad', 'json'))?.etag,
+  });
+});
+
 test('a check that dies after a retry has begun gets a retry of its own', async () => {
   const isStraggler = holding(/"attempt":7/);
   const { world, poison } = await poisoned((...args) => plansRelease(...args) || isStraggler(...args));

@@ -58,9 +58,6 @@ const SABOTAGES: Record<string, Patch[]> = {
   ],
   'held-up-request-counts': [['shared/engine/requests/answer.ts', 'now - madeAt > HELD_UP_MS', 'false']],
   'suspended-rollback-unwatched': [['shared/engine/intake/schedule-checks.ts', 'isCutShort(answer.status)', 'false']],
-  'dead-letter-over-a-newer-upload': [
-    ['shared/engine/workers/render-dead-letters.ts', 'draft.ingestions !== state.ingestions', 'false'],
-  ],
   'planning-in-place-never-dies': [
     ['shared/engine/workers/plan-in-place.ts', 'mayHaveDied: job.again', 'mayHaveDied: false'],
   ],

@@ -92,7 +92,6 @@ test.each([
   ['late-delete-during-hand-over', 'no-nudge-in-hand-over'],
   ['dependency-with-damaged-state', 'no-look-past-damage'],
   ['resume-held-up-past-a-rollback', 'held-up-request-counts'],
-  ['dead-letter-of-an-older-upload', 'dead-letter-over-a-newer-upload'],
   ['retry-lost-after-planning-in-place', 'planning-in-place-never-dies'],
   ['late-takeover-of-a-renamed-release', 'no-nudge-of-a-join'],
   ['late-create-that-a-sibling-wants', 'tombstone-stays'],

@@ -81,7 +81,10 @@ async function converge(watch: Watch, rule: string, ...checks: Check[]): Promise
     const found = findings(watch, ...checks);
     if (found.length === 0) return true;
     world.trace?.(`NOT YET: ${found.join('; ')}`);
-    const isHandOver = found.every((each) => each.includes(HANDING_OVER));
+    // A removed release looks for its successor until its timeout, and from then on only by the schedule.
+    const isHandOver =
+      found.every((each) => each.includes(HANDING_OVER)) ||
+      found.some((each) => /is Blocked: .* has yet to take it over/.test(each));
     if (reconciles === 0 && !isHandOver && !needsSchedule(watch))
       watch.report('stalled until the next reconcile', found.join('; '));
     if (reconciles === MOST_RECONCILES) {
