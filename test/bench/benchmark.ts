@@ -29,6 +29,7 @@ export const PARTS = [...Object.keys(ROWS), 'price', 'scale'];
 export interface BenchOptions {
   only?: string[];
   runs: number;
+  onLambda?: boolean;
   size?: Partial<Bench['size']>;
   onStart?(part: string): void;
 }
@@ -49,7 +50,7 @@ async function versions(): Promise<Record<string, string>> {
 }
 
 /** A run that fails leaves its folder, with what it had measured and the logs of the functions and the API servers. */
-export async function runBenchmark({ only = PARTS, runs, size, onStart }: BenchOptions): Promise<Report> {
+export async function runBenchmark({ only = PARTS, runs, onLambda, size, onStart }: BenchOptions): Promise<Report> {
   const start = new Date();
   const machine = {
     cpu: cpus()[0]?.model ?? 'unknown',
@@ -68,7 +69,7 @@ export async function runBenchmark({ only = PARTS, runs, size, onStart }: BenchO
   };
   try {
     await using parts = new AsyncDisposableStack();
-    const bench = createBench({ dir, runs, size: { ...FULL_SIZE, ...size } }, parts);
+    const bench = createBench({ dir, runs, onLambda, size: { ...FULL_SIZE, ...size } }, parts);
     for (const id of PARTS.filter((part) => only.includes(part))) {
       onStart?.(id);
       if (id === 'price') measured.prices = await measurePrices(bench);

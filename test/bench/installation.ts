@@ -14,6 +14,7 @@ import { s3Store } from '../../shared/adapters/aws/s3-store.ts';
 import type { Store } from '../../shared/ports/store.ts';
 import type { AwsProcess } from './aws-process.ts';
 import type { FunctionProcess } from './function-process.ts';
+import { startOnLambda } from './lambda-functions.ts';
 import { type Remote, startRemote } from './remote.ts';
 import type { Usage } from './usage.ts';
 
@@ -40,13 +41,22 @@ export async function buildFunction(name: string, dir: string): Promise<string> 
   return join(dir, name, 'functions', `${name}.mjs`);
 }
 
+const startInProcess: typeof startOnLambda = async (code, { env, dir, log }) => {
+  const built = JSON.stringify({ ...code, file: await buildFunction(code.name, dir) });
+  return startRemote<FunctionProcess>('function-process.ts', [built], {
+    env,
+    log,
+    execArgv: lambdaHeap(code.memorySize),
+  });
+};
+
 async function deleteAll(store: Store, ...prefixes: string[]): Promise<void> {
   for (const prefix of prefixes)
     await pMap(await store.list(prefix), ({ key }) => store.delete(key), { concurrency: 8 });
 }
 
 /** The buckets, queues and functions of serverless.yml. The emulator and each function have a process of their own. */
-export async function startInstallation(dir: string, parts: AsyncDisposableStack) {
+export async function startInstallation(dir: string, parts: AsyncDisposableStack, onLambda = false) {
   const log = join(dir, 'functions.log');
   const inherited = withoutAws(process.env);
   const aws = parts.use(await startRemote<AwsProcess>('aws-process.ts', [], { env: inherited, log }));
@@ -59,10 +69,8 @@ export async function startInstallation(dir: string, parts: AsyncDisposableStack
     ...{ service, refs, sqs, leaseSeconds: 60, scheduleMs: A_DAY_MS, onError: console.error },
     environment: { ...inherited, ...awsVariables(endpoint), KUBEDROP_INSTALLATION: 'bench' },
     async start(code, env) {
-      const { name, memorySize } = code;
-      const built = JSON.stringify({ ...code, file: await buildFunction(name, dir) });
-      const options = { env, log, execArgv: lambdaHeap(memorySize) };
-      functions[name] = parts.use(await startRemote<FunctionProcess>('function-process.ts', [built], options));
+      const { name } = code;
+      functions[name] = parts.use(await (onLambda ? startOnLambda : startInProcess)(code, { env, dir, log }));
       return { name, invoke: functions[name].invoke, stop() {} };
     },
   });

@@ -33,13 +33,15 @@ export interface Rig extends AsyncDisposable {
 export interface Bench {
   dir: string;
   runs: number;
+  /** The functions run from their zips, on the Lambda-like host. */
+  onLambda?: boolean;
   size: typeof FULL_SIZE;
   rig(options?: { clusters?: number; roundTripMs?: number }): Promise<Rig>;
 }
 
 export function createBench(settings: Omit<Bench, 'rig'>, lasting: AsyncDisposableStack): Bench {
-  const { dir } = settings;
-  const installation = once(() => startInstallation(dir, lasting));
+  const { dir, onLambda } = settings;
+  const installation = once(() => startInstallation(dir, lasting, onLambda));
   let names = 0;
 
   async function startCluster(roundTripMs: number, parts: AsyncDisposableStack): Promise<ApiServer> {
