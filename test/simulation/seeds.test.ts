@@ -51,7 +51,7 @@ test.each([
   ['unfinished-release-unchanged', 'release passed over', 19],
   ['dependency-waits-for-unchanged', 'not the last revision', 27],
   ['index-concerns-nobody', 'desired object deleted', 7],
-  ['stale-index', 'desired object deleted', 348],
+  ['stale-index', 'desired object deleted', 80],
   ['commit-before-the-order', 'wave entered early', 23],
   ['unconfirmed-keys', 'older drop recorded', 55],
   ['envelope-drops-the-rest', 'not the last revision', 12],
@@ -60,7 +60,7 @@ test.each([
   ['no-suspension', 'suspended target wrote', 22],
   ['no-masking', 'secret leaked', 41],
   ['no-cancellation', 'superseded run wrote', 259],
-  ['no-dependants-check', 'desired object deleted', 113],
+  ['no-dependants-check', 'desired object deleted', 149],
   ['no-rebuild', 'lost update', 42],
 ])('an engine with %s is caught within 500 seeds, as "%s"', async (sabotage, rule, seed) => {
   const first = await simulate(['--seed', String(seed)], sabotage);
