@@ -59,7 +59,7 @@ test.each([
   ['no-freeze', 'gate passed', 24],
   ['no-suspension', 'suspended target wrote', 22],
   ['no-masking', 'secret leaked', 41],
-  ['no-cancellation', 'superseded run wrote', 259],
+  ['no-cancellation', 'superseded run wrote', 209],
   ['no-dependants-check', 'desired object deleted', 149],
   ['no-rebuild', 'lost update', 42],
 ])('an engine with %s is caught within 500 seeds, as "%s"', async (sabotage, rule, seed) => {
