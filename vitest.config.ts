@@ -1,12 +1,22 @@
+import { sortBy } from 'es-toolkit';
 import { defineConfig, type TestProjectInlineConfiguration } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 type Settings = NonNullable<TestProjectInlineConfiguration['test']>;
 
 /** With these, `.ci/run` would not end in time on two cores. `npm run test:all` has them too. */
 const SLOW = [
-  'test/e2e/{demo,deployed-artefact,fleet-isolation,limits,package,sandbox,throttling}.test.ts',
-  'test/integration/{bench,reading-limits}.test.ts',
+  'test/e2e/{corpus,demo,deployed-artefact,doctor,fleet-isolation,limits,migration,package,sandbox,throttling}.test.ts',
+  'test/integration/{bench,bootstrap,control-plane,reading-limits}.test.ts',
+  'test/simulation/sabotage.test.ts',
 ];
+
+/** The seeds keep one core busy for a minute. At the end of the run, the other cores would have nothing to do. */
+class SimulationFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    return sortBy(await super.sort(files), [({ project }) => project.name !== 'simulation']);
+  }
+}
 
 function project(name: string, seconds: number, { setupFiles = [], ...settings }: Settings = {}) {
   return {
@@ -32,6 +42,7 @@ export default defineConfig({
   test: {
     // Most files outside test/unit run an API server of their own, at some 300 MB each, and often wait for it.
     maxWorkers: 4,
+    sequence: { sequencer: SimulationFirst },
     projects: [
       project('unit', 30),
       project('integration', 120, BUILT),
