@@ -52,6 +52,8 @@ test.each([
   ['late-takeover-of-a-renamed-release', 'no-nudge-of-a-join'],
   ['late-create-that-a-sibling-wants', 'tombstone-stays'],
   ['slow-successor', 'hand-over-waits-for-the-schedule'],
+  ['late-create-behind-a-failed-list', 'unread-tombstone-is-gone'],
+  ['late-takeover-from-a-release-that-ignores-drift', 'takeover-counts-as-drift'],
   ['rollback-of-a-suspended-target', 'suspended-rollback-unwatched'],
 ])('the script %s still meets its fault: it fails with %s', async (name, sabotage) => {
   const { stdout, stderr } = await simulate(['--script', `${SCRIPTS}/${name}.json`], sabotage);

@@ -2,6 +2,7 @@ import { optionsOf } from '../../model/objects/annotations.ts';
 import type { Discovery } from '../../model/objects/live-object.ts';
 import { groupKindOf, idOf } from '../../model/objects/manifest.ts';
 import type { Inventory } from '../../model/state/inventory.ts';
+import { appliedFields, isAnothersAlone } from '../ownership/release-metadata.ts';
 import {
   type AssessedObject,
   type Assessment,
@@ -41,13 +42,20 @@ function queriesFor({ objects }: DesiredState, inventory: Inventory): ObjectQuer
   return [...queries.values()];
 }
 
+/** A run that was held up has taken it by `movedFrom`. That is nobody's edit, so no setting for drift leaves it alone. */
+function isTakenOver({ entry, live }: ObservedObject, options: AssessmentOptions): boolean {
+  if (typeof live !== 'object' || live.uid !== entry?.receipt?.uid) return false;
+  return !appliedFields(live, options.release) && isAnothersAlone(live, options);
+}
+
 function settle(observed: ObservedObject, options: AssessmentOptions, lookUp: LookUp): AssessedObject {
   const finding = assess(observed, options);
-  const repair = options.drift === 'repair' ? 'write' : 'unchanged';
+  const isTaken = isTakenOver(observed, options);
+  const repair = options.drift === 'repair' || isTaken ? 'write' : 'unchanged';
   if (finding === 'outdated') return { ...observed, verdict: 'write' };
   if (finding !== 'deleted' && finding !== 'suspect') return { ...observed, verdict: finding };
   const ignoresDrift = !options.deploying && optionsOf(observed.desired.manifest.metadata).ignoresDrift;
-  if (options.drift === 'ignore' || ignoresDrift) return { ...observed, verdict: 'unchanged' };
+  if (!isTaken && (options.drift === 'ignore' || ignoresDrift)) return { ...observed, verdict: 'unchanged' };
   if (finding === 'deleted') return { ...observed, verdict: repair, drift: DELETED };
 
   const verification = lookUp('drift', observed.desired.id, observed);

@@ -63,6 +63,8 @@ export interface PlanInputs {
   prune: 'delete' | 'let-go' | 'none';
   /** The release is removed because another takes its place. */
   hasHeir?: boolean;
+  /** A write may have landed since the last plan, and have created what had been pruned. */
+  hasLateWrite?: boolean;
   now: number;
 }
 

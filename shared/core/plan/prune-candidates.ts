@@ -67,7 +67,7 @@ export function findPruneCandidates(
     const fate = observation.unknown.has(id)
       ? 'unknown'
       : fateOfEntry(entry, live, { release, installation, keep, purpose });
-    const mayBeThere = entry.goneAt === undefined || entry.inFlight;
+    const mayBeThere = entry.goneAt === undefined || entry.inFlight || inputs.hasLateWrite;
     if (fate === 'forget') found.gone.push(id);
     else if (fate !== 'unknown' || mayBeThere) found.candidates.push({ id, entry, live, keep, fate });
   }

@@ -78,7 +78,8 @@ export async function readAndPlan(
 ): Promise<Plan> {
   const { installation, clock } = context.runtime;
   const options = { ...given.options, installation };
-  const inputs = { ...given, options, inventory: context.target.inventory, now: clock.now() };
+  const { inventory, late } = context.target;
+  const inputs = { ...given, options, inventory, hasLateWrite: late.reported > late.checked, now: clock.now() };
   const readers = readersFor(context, siblings, inputs);
   const snapshot: { [T in ReadType]?: Map<string, Answer<T>> } = {};
   async function perform<T extends ReadType>({ type, key, query }: Read<T>): Promise<void> {
