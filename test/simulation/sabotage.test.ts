@@ -54,6 +54,8 @@ test.each([
   ['slow-successor', 'hand-over-waits-for-the-schedule'],
   ['late-create-behind-a-failed-list', 'unread-tombstone-is-gone'],
   ['late-takeover-from-a-release-that-ignores-drift', 'takeover-counts-as-drift'],
+  ['damaged-state-of-a-removed-predecessor', 'damaged-predecessor-blocks'],
+  ['dead-letter-of-the-run-that-was-retried', 'running-run-spends-the-retry'],
   ['rollback-of-a-suspended-target', 'suspended-rollback-unwatched'],
 ])('the script %s still meets its fault: it fails with %s', async (name, sabotage) => {
   const { stdout, stderr } = await simulate(['--script', `${SCRIPTS}/${name}.json`], sabotage);

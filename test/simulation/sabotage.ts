@@ -66,6 +66,12 @@ const SABOTAGES: Record<string, Patch[]> = {
   'hand-over-waits-for-the-schedule': [['shared/core/reconcile/commands.ts', '|| isLeftWaiting', '']],
   'unread-tombstone-is-gone': [['shared/core/plan/prune-candidates.ts', '|| inputs.hasLateWrite', '']],
   'takeover-counts-as-drift': [['shared/core/plan/assess-objects.ts', '= isTakenOver(observed, options)', '= false']],
+  'damaged-predecessor-blocks': [
+    ['shared/engine/plan/read-predecessor.ts', 'slots[targetName(id)]?.assignment', 'true'],
+  ],
+  'running-run-spends-the-retry': [
+    ['shared/core/reconcile/target-machine.ts', "target.progress.kind !== 'running'", 'true'],
+  ],
   'unconditional-state-write': [['shared/engine/state/document.ts', 'expect: before.etag,', '']],
 };
 

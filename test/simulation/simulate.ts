@@ -85,7 +85,9 @@ async function converge(watch: Watch, rule: string, ...checks: Check[]): Promise
     const isHandOver =
       found.every((each) => each.includes(HANDING_OVER)) ||
       found.some((each) => /is Blocked: .* has yet to take it over/.test(each));
-    if (reconciles === 0 && !isHandOver && !needsSchedule(watch))
+    // Nothing tells a removed CRD that another bundle's instances have gone.
+    const awaitsInstances = found.some((each) => /is Blocked: .* deleting it would also delete/.test(each));
+    if (reconciles === 0 && !isHandOver && !awaitsInstances && !needsSchedule(watch))
       watch.report('stalled until the next reconcile', found.join('; '));
     if (reconciles === MOST_RECONCILES) {
       watch.report(rule, found.join('; '));

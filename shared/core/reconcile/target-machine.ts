@@ -89,7 +89,8 @@ function recordCheck(target: Target, { lateWrites }: EventOf<'cluster-checked'>)
 
 /** The retry of a run that is still writing only sends its messages again, so no plan will clear the obstacle. */
 function recordRetry(target: Target, { now }: EventOf<'dead-letter-retried'>): void {
-  target.retriedAt = now;
+  // A run that is under way may yet get a dead letter of the same outage, which would not be the retry's.
+  if (target.progress.kind !== 'running') target.retriedAt = now;
   if (isWriting(target.progress.run)) clearCheckObstacle(target);
 }
 

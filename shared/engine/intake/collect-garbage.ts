@@ -2,13 +2,13 @@ import { compact, partition, uniqBy } from 'es-toolkit';
 import pMap from 'p-map';
 import { lastDeployedOf } from '../../core/reconcile/desired-revision.ts';
 import { answerOf, type BundleState, hasEnded, targetName, targetsOf } from '../../model/state/bundle-state.ts';
-import type { Source, TargetId } from '../../model/state/order.ts';
+import type { Source } from '../../model/state/order.ts';
 import { rendersPrefix, siblingIndexKey, sourcesPrefix } from '../../model/state/state-keys.ts';
 import type { Target } from '../../model/state/target.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { bundleDocument } from '../state/bundle-document.ts';
-import { readDocument, updateDocument } from '../state/document.ts';
-import { targetDocument } from '../state/target-document.ts';
+import { updateDocument } from '../state/document.ts';
+import { readIntactTarget, readNeighbour } from '../state/target-document.ts';
 
 /** Whatever is younger than this may belong to a revision or a plan that has yet to be recorded. */
 export const GRACE_MS = 60 * 60_000;
@@ -51,10 +51,10 @@ export async function collectGarbage(runtime: Context, known: BundleState): Prom
   if (!assigned.every(answerOf)) return;
 
   const stored = (await Promise.all([state.list(rendersPrefix(bundle)), state.list(sourcesPrefix(bundle))])).flat();
-  const read = (ids: TargetId[]): Promise<Target[]> =>
-    pMap(ids, async (id) => (await readDocument(state, targetDocument(id))).value, { concurrency: 16 });
-  const present = await read(assigned);
-  const former = await read(formerTargets.filter((id) => !slots[targetName(id)]?.assignment));
+  const present = await pMap(assigned, (id) => readNeighbour(state, id, id.release), { concurrency: 16 });
+  // Nothing rebuilds the state of a target that has left, so its damage would keep the garbage for ever.
+  const left = formerTargets.filter((id) => !slots[targetName(id)]?.assignment);
+  const former = await pMap(left, (id) => readIntactTarget(state, id), { concurrency: 16 });
   const referenced = new Set([
     ...revisions.flatMap(({ source }) => keysOf(source)),
     ...assigned.map(({ cluster }) => siblingIndexKey(bundle, cluster)),

@@ -17,8 +17,8 @@ import { restoreSource } from '../intake/restore-source.ts';
 import { helmReleasesOf, readHelmRevision } from '../observe/helm-revision.ts';
 import { observe } from '../observe/live-objects.ts';
 import { ifSourceMissing } from '../runtime/workspace.ts';
-import { readNeighbour } from '../state/target-document.ts';
 import type { TargetContext } from '../targets/target-context.ts';
+import { readPredecessor } from './read-predecessor.ts';
 import { afterSiblings, objectReaderOf } from './referenced-objects.ts';
 import { holdsRotation, mayBeStale } from './stale-references.ts';
 import { keepingGeneratedValues } from './takeover-render.ts';
@@ -61,9 +61,9 @@ async function inheritedRevision(
   prepared: PreparedRelease,
   capabilities: Capabilities,
 ): Promise<number> {
-  const { runtime, target, cluster } = context;
+  const { target, cluster } = context;
   if (settings.movedFrom) {
-    const earlier = await readNeighbour(runtime.state, target, settings.movedFrom.name);
+    const earlier = await readPredecessor(context, settings.movedFrom.name);
     if (isInstalled(earlier)) return Math.max(releaseRevisionOf(earlier), 1);
   }
   if (!settings.adopt && target.progress.verdict?.phase !== 'Orphaned') return 0;

@@ -15,8 +15,8 @@ import { isFault, onFault } from '../../ports/cluster-error.ts';
 import { listPods } from '../observe/find-dependants.ts';
 import { observe, READS_AT_ONCE } from '../observe/live-objects.ts';
 import { verifyDrift } from '../observe/verify-drift.ts';
-import { readNeighbour } from '../state/target-document.ts';
 import type { TargetContext } from '../targets/target-context.ts';
+import { readPredecessor } from './read-predecessor.ts';
 import { asPlanned, objectReaderOf } from './referenced-objects.ts';
 import { narrowSiblings } from './sibling-index.ts';
 import { siblingObjects } from './sibling-objects.ts';
@@ -25,13 +25,13 @@ type Readers = { [T in ReadType]: (query: Query<T>) => Promise<Answer<T>> };
 
 /** Only a release that the same bundle has given up may be pruned by its successor. */
 async function inheritedInventory(
-  { runtime, target, bundle }: TargetContext,
+  context: TargetContext,
   siblings: Siblings | null,
   release: string,
 ): Promise<Inventory> {
-  if (release === target.release || findSibling(siblings, release)) return {};
-  const earlier = await readNeighbour(runtime.state, target, release);
-  return earlier.owner === bundle && currentOrder(earlier)?.goal.kind !== 'suspend' ? earlier.inventory : {};
+  if (release === context.target.release || findSibling(siblings, release)) return {};
+  const earlier = await readPredecessor(context, release);
+  return earlier.owner === context.bundle && currentOrder(earlier)?.goal.kind !== 'suspend' ? earlier.inventory : {};
 }
 
 async function createRefusal(cluster: Cluster, body: Manifest): Promise<string | null> {
