@@ -1,8 +1,10 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
+import { GRACE_MS } from '../../shared/engine/intake/collect-garbage.ts';
 import { POLICY_KEY } from '../../shared/model/api/bucket-keys.ts';
 import { bundleStateKey, FLEET_KEY, targetKey } from '../../shared/model/state/state-keys.ts';
 import { configMap, deployment, SLOW } from './objects.ts';
+import type { Release } from './renderer.ts';
 import { contents, injectFault, oneCluster, web } from './scene.ts';
 import type { World } from './world.ts';
 
@@ -127,4 +129,22 @@ describe.each([
     await world.reconcile();
     expect(world.status('shop')?.phase).toBe('Ready');
   });
+});
+
+test("the damaged state of a release that has left doesn't keep its bundle's garbage", async () => {
+  const world = await oneCluster();
+  const sources = () => stateKeys(world).filter((key) => key.startsWith('sources/shop/'));
+  async function pushAndCollect(releases: Release[]) {
+    world.push('shop', { keepRevisions: 1, releases });
+    await world.settle();
+    await world.wait(2 * GRACE_MS);
+    await world.reconcile();
+  }
+  await pushAndCollect([...shop('v1').releases, ...other('v1').releases]);
+  await pushAndCollect(shop('v2').releases);
+  expect(world.read('state', bundleStateKey('shop'))).toMatchObject({ formerTargets: [{ release: 'other' }] });
+
+  await damage(world, targetKey('dev', 'other'));
+  await pushAndCollect(shop('v3').releases);
+  expect(sources()).toHaveLength(1);
 });
