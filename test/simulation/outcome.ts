@@ -91,7 +91,11 @@ export function offTheirHold(watch: Watch, name: string): string[] {
     // `onFailure` takes back the release that failed, and brings back none that the newer revision has removed.
     const isAutomatic = targets.every(({ hold }) => /^revision \d+ failed/.test(hold?.reason ?? ''));
     const releases = bundle.releases.filter(({ name }) => !isAutomatic || targets.some((t) => t.release === name));
-    return differences(watch, cluster, name, { ...bundle, releases });
+    // What has moved from such a release to one that went back is wanted by both revisions, and stays.
+    const gone = bundle.releases.filter((release) => !releases.includes(release));
+    const staying = objectsOf({ releases: gone }).map(({ metadata }) => `${cluster}/${metadata.name} is left over`);
+    const found = differences(watch, cluster, name, { ...bundle, releases });
+    return found.filter((each) => !staying.some((start) => each.startsWith(start)));
   });
 }
 

@@ -56,6 +56,7 @@ test.each([
   ['late-takeover-from-a-release-that-ignores-drift', 'takeover-counts-as-drift'],
   ['damaged-state-of-a-removed-predecessor', 'damaged-predecessor-blocks'],
   ['dead-letter-of-the-run-that-was-retried', 'running-run-spends-the-retry'],
+  ['late-create-for-a-sibling-that-has-gone', 'held-sweep-tells-nobody'],
   ['rollback-of-a-suspended-target', 'suspended-rollback-unwatched'],
 ])('the script %s still meets its fault: it fails with %s', async (name, sabotage) => {
   const { stdout, stderr } = await simulate(['--script', `${SCRIPTS}/${name}.json`], sabotage);

@@ -72,6 +72,7 @@ const SABOTAGES: Record<string, Patch[]> = {
   'running-run-spends-the-retry': [
     ['shared/core/reconcile/target-machine.ts', "target.progress.kind !== 'running'", 'true'],
   ],
+  'held-sweep-tells-nobody': [['shared/engine/reconcile/record-obstacle.ts', "&& obstacle.phase !== 'Blocked'", '']],
   'unconditional-state-write': [['shared/engine/state/document.ts', 'expect: before.etag,', '']],
 };
 

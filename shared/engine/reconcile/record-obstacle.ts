@@ -48,8 +48,10 @@ export async function recordObstacle(attempt: Attempt, target: Target, error: un
       { type: 'check', cluster, release, cause, attempt: trigger.attempt + 1, delaySeconds },
     ]);
   };
-  // Sweeping up after a finished removal can wait for the cluster without anyone being told.
-  if (progress.kind !== 'unplanned' && !target.desired && progress.verdict?.applied) {
+  // Sweeping up after a finished removal can wait for the cluster without anyone being told. What it has to leave for a
+  // sibling is reported, since only the bundle knows whether that sibling still wants it.
+  const isSweep = progress.kind !== 'unplanned' && !target.desired && progress.verdict?.applied;
+  if (isSweep && obstacle.phase !== 'Blocked') {
     if (retry && trigger.causes.includes('late') && trigger.attempt < SWEEP_RETRIES) await lookAgain('late');
     return true;
   }
