@@ -91,6 +91,16 @@ describe.each([
     expect([world.status('bad')?.phase, ...phases(world)]).toEqual(['Failed', ...OTHERS.map(() => 'Ready')]);
   });
 
+  test('is tried by the next reconcile although a new cluster has had it tried before', async () => {
+    const { world, poison } = await dropAll();
+    world.addCluster('prod');
+    await world.settle();
+    poison.isActive = false;
+    await world.reconcile();
+
+    expect(world.status('bad')?.phase).toBe('Ready');
+  });
+
   test.each([
     ['a new drop', (world: World) => world.push('bad', bundleOf('bad', 'v2'))],
     [

@@ -55,7 +55,7 @@ test.each([
   ['late-create-behind-a-failed-list', 'unread-tombstone-is-gone'],
   ['late-takeover-from-a-release-that-ignores-drift', 'takeover-counts-as-drift'],
   ['damaged-state-of-a-removed-predecessor', 'damaged-predecessor-blocks'],
-  ['dead-letter-of-the-run-that-was-retried', 'running-run-spends-the-retry'],
+  ['retry-within-the-outage', 'any-retry-counts'],
   ['late-create-for-a-sibling-that-has-gone', 'held-sweep-tells-nobody'],
   ['rollback-of-a-suspended-target', 'suspended-rollback-unwatched'],
 ])('the script %s still meets its fault: it fails with %s', async (name, sabotage) => {

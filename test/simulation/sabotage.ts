@@ -69,9 +69,7 @@ const SABOTAGES: Record<string, Patch[]> = {
   'damaged-predecessor-blocks': [
     ['shared/engine/plan/read-predecessor.ts', 'slots[targetName(id)]?.assignment', 'true'],
   ],
-  'running-run-spends-the-retry': [
-    ['shared/core/reconcile/target-machine.ts', "target.progress.kind !== 'running'", 'true'],
-  ],
+  'any-retry-counts': [['shared/core/reconcile/target-machine.ts', 'scheduled && ', '']],
   'held-sweep-tells-nobody': [['shared/engine/reconcile/record-obstacle.ts', "&& obstacle.phase !== 'Blocked'", '']],
   'unconditional-state-write': [['shared/engine/state/document.ts', 'expect: before.etag,', '']],
 };

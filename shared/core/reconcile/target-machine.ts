@@ -38,7 +38,7 @@ export type TargetEvent =
   | { type: 'late-write-suspected' }
   /** The cluster has been read since this many late writes were reported. */
   | { type: 'cluster-checked'; lateWrites: number }
-  | { type: 'dead-letter-retried'; now: number }
+  | { type: 'dead-letter-retried'; now: number; scheduled: boolean }
   /** A dead letter was not the retry, so it says nothing of whether that would fail. */
   | { type: 'retry-renewed' };
 
@@ -88,9 +88,9 @@ function recordCheck(target: Target, { lateWrites }: EventOf<'cluster-checked'>)
 }
 
 /** The retry of a run that is still writing only sends its messages again, so no plan will clear the obstacle. */
-function recordRetry(target: Target, { now }: EventOf<'dead-letter-retried'>): void {
+function recordRetry(target: Target, { now, scheduled }: EventOf<'dead-letter-retried'>): void {
   // A run that is under way may yet get a dead letter of the same outage, which would not be the retry's.
-  if (target.progress.kind !== 'running') target.retriedAt = now;
+  if (scheduled && target.progress.kind !== 'running') target.retriedAt = now;
   if (isWriting(target.progress.run)) clearCheckObstacle(target);
 }
 

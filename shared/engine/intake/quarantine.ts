@@ -20,10 +20,15 @@ export function isQuarantined(state: BundleState, objects: ObjectInfo[], flags: 
 }
 
 /** Leaves the reading to a message of its own, so that it can't take the rest of a scheduled pass down with it. */
-export async function retryIfDue(runtime: Runtime, { bundle, refusal }: BundleState): Promise<void> {
+export async function retryIfDue(
+  runtime: Runtime,
+  { bundle, refusal }: BundleState,
+  scheduled: boolean,
+): Promise<void> {
   const now = runtime.clock.now();
   if (!isRetryDue(refusal?.retriedAt, now)) return;
   await send(runtime.queues, [{ ...RETRY, type: 'visit', bundle, scheduled: false }]);
+  if (!scheduled) return;
   await changeBundle(runtime, bundle, (draft) => {
     if (draft.refusal && awaitsRetry(draft)) draft.refusal.retriedAt = now;
   });

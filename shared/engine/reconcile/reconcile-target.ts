@@ -56,7 +56,8 @@ async function retryIfDue(attempt: Attempt): Promise<void> {
   const { cluster, release, retriedAt } = attempt.snapshot.value;
   const isDue = isRetryDue(retriedAt, clock.now());
   if (isDue) await send(queues, [{ ...RETRY, type: 'check', cluster, release, cause: 'schedule' }]);
-  await commit(attempt, isDue ? [{ type: 'dead-letter-retried', now: clock.now() }] : []);
+  const scheduled = attempt.trigger.causes.includes('schedule');
+  await commit(attempt, isDue ? [{ type: 'dead-letter-retried', now: clock.now(), scheduled }] : []);
 }
 
 /** Observes, decides and commits once. Returns whether the target is done with. */
