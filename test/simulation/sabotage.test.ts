@@ -57,6 +57,7 @@ test.each([
   ['damaged-state-of-a-removed-predecessor', 'damaged-predecessor-blocks'],
   ['retry-within-the-outage', 'any-retry-counts'],
   ['late-create-for-a-sibling-that-has-gone', 'held-sweep-tells-nobody'],
+  ['render-lost-after-a-full-sync', 'full-sync-lasts'],
   ['rollback-of-a-suspended-target', 'suspended-rollback-unwatched'],
 ])('the script %s still meets its fault: it fails with %s', async (name, sabotage) => {
   const { stdout, stderr } = await simulate(['--script', `${SCRIPTS}/${name}.json`], sabotage);

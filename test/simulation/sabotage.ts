@@ -71,6 +71,7 @@ const SABOTAGES: Record<string, Patch[]> = {
   ],
   'any-retry-counts': [['shared/core/reconcile/target-machine.ts', 'scheduled && ', '']],
   'held-sweep-tells-nobody': [['shared/engine/reconcile/record-obstacle.ts', "&& obstacle.phase !== 'Blocked'", '']],
+  'full-sync-lasts': [['shared/core/reconcile/plan-events.ts', 'goal.full = false', 'goal.full']],
   'unconditional-state-write': [['shared/engine/state/document.ts', 'expect: before.etag,', '']],
 };
 

@@ -101,11 +101,18 @@ function endRecovery(target: Target, next: Desired): void {
   if (target.desired?.revision !== next.revision) delete target.rebuilt;
 }
 
+/** `sync --full` holds for one deployment, and not for a later plan under the same order. */
+function endFullSync(target: Target, { state }: Desired): void {
+  const goal = currentOrder(target)?.goal;
+  if (goal?.kind === 'deploy' && state !== 'provisional') goal.full = false;
+}
+
 export function startDeployment(target: Target, event: DeploymentPlanned): void {
   const { desired, clusterUid } = event;
   recordDrift(target, event);
   if (!isStandIn(target.desired)) recordRefresh(target, desired, event.now);
   endRecovery(target, desired);
+  endFullSync(target, desired);
   target.clusterUid = clusterUid;
   target.desired = structuredClone({ ...desired, ...warningsOf(event) });
   target.progress = UNPLANNED;
