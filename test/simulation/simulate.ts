@@ -60,6 +60,16 @@ function needsSchedule({ world, users }: Watch): boolean {
   return isExcused || deadLetters(world) > 0 || users.touched.size > 0;
 }
 
+/** What the guarantees leave to the schedule, even without a fault. */
+function waitsForSchedule({ tally }: World, found: string[]): boolean {
+  // A removed release looks for its successor until its timeout. Nothing tells a CRD that its instances have gone.
+  const isBlocked = (each: string) =>
+    /is Blocked: .* (has yet to take it over|deleting it would also delete)/.test(each);
+  // A rename that was undone while it ran may have taken a release's label off an object that another release has too.
+  const lacksLabel = (each: string) => tally['undone rename'] && /is (\S+) from \[.+\], not \1 from/.test(each);
+  return found.some(isBlocked) || found.every((each) => each.includes(HANDING_OVER) || lacksLabel(each));
+}
+
 async function reconcile(world: World): Promise<void> {
   await world.wait(SCHEDULE_MS);
   world.startReconcile();
@@ -81,13 +91,7 @@ async function converge(watch: Watch, rule: string, ...checks: Check[]): Promise
     const found = findings(watch, ...checks);
     if (found.length === 0) return true;
     world.trace?.(`NOT YET: ${found.join('; ')}`);
-    // A removed release looks for its successor until its timeout, and from then on only by the schedule.
-    const isHandOver =
-      found.every((each) => each.includes(HANDING_OVER)) ||
-      found.some((each) => /is Blocked: .* has yet to take it over/.test(each));
-    // Nothing tells a removed CRD that another bundle's instances have gone.
-    const awaitsInstances = found.some((each) => /is Blocked: .* deleting it would also delete/.test(each));
-    if (reconciles === 0 && !isHandOver && !awaitsInstances && !needsSchedule(watch))
+    if (reconciles === 0 && !needsSchedule(watch) && !waitsForSchedule(world, found))
       watch.report('stalled until the next reconcile', found.join('; '));
     if (reconciles === MOST_RECONCILES) {
       watch.report(rule, found.join('; '));

@@ -1,3 +1,4 @@
+import { difference } from 'es-toolkit';
 import { digestAnnotationOf } from '../../shared/core/ownership/release-metadata.ts';
 import type { StoredTarget } from '../../shared/engine/state/stored-target.ts';
 import type { LiveObject } from '../../shared/model/objects/live-object.ts';
@@ -78,10 +79,19 @@ export class WriteWatch {
       watch.world.count('late create');
       this.#lateCreates.add(after.metadata.uid);
     }
+    if (!isLate && before && after) this.#noteTakeover(cluster, write);
     if (verb === 'apply' && after) this.#checkApply(cluster, write, isLate);
     if (verb !== 'delete' || !before) return;
     if (ownersOf(before).length === 0) watch.report('foreign object deleted', `${cluster}/${ref.name}`);
     else if (!isHook(before)) this.#checkDelete(cluster, before);
+  }
+
+  /** A run that has yet to hear of a newer revision takes an object from a release which that revision brings back. */
+  #noteTakeover(cluster: string, { manager, before, after }: Write): void {
+    const { ledger, world } = this.#watch;
+    const losers = difference(ownersOf(before), ownersOf(after)).filter((each) => manager !== `kubedrop/${each}`);
+    if (losers.some((release) => ledger.directives.get(`${cluster}/${release}`)?.at(-1)?.kind === 'deploy'))
+      world.count('undone rename');
   }
 
   #isSuspended(target: string): boolean {
