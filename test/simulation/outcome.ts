@@ -1,3 +1,4 @@
+import { labelOf } from '../../shared/core/ownership/release-metadata.ts';
 import type { StoredTarget } from '../../shared/engine/state/stored-target.ts';
 import { bundleKey } from '../../shared/model/api/bucket-keys.ts';
 import type { BundleStatus } from '../../shared/model/api/status.ts';
@@ -48,6 +49,8 @@ function differences(watch: Watch, cluster: string, owner: string, bundle: Bundl
         const { name } = object.metadata;
         const isListed = releases.find((each) => each.name === release)?.objects.some((o) => o.metadata.name === name);
         if (isHook(object) ? mayLinger(world, cluster, release, object, isListed) : isListed) return [];
+        // A held-up patch may rename the field manager of an object that a user has made, which no removal may touch.
+        if (valueIn(object) === 'foreign' && !object.metadata.labels?.[labelOf(release)]) return [];
         const isMoving = objectsOf(bundle).some(({ metadata }) => metadata.name === name);
         return `${cluster}/${name} ${isMoving ? HANDING_OVER : 'is left over'} from ${release}`;
       }),

@@ -49,7 +49,6 @@ test.each([
   ['dependency-with-damaged-state', 'no-look-past-damage'],
   ['resume-held-up-past-a-rollback', 'held-up-request-counts'],
   ['retry-lost-after-planning-in-place', 'planning-in-place-never-dies'],
-  ['late-takeover-of-a-renamed-release', 'no-nudge-of-a-join'],
   ['late-create-that-a-sibling-wants', 'tombstone-stays'],
   ['slow-successor', 'hand-over-waits-for-the-schedule'],
   ['late-create-behind-a-failed-list', 'unread-tombstone-is-gone'],
@@ -62,4 +61,10 @@ test.each([
 ])('the script %s still meets its fault: it fails with %s', async (name, sabotage) => {
   const { stdout, stderr } = await simulate(['--script', `${SCRIPTS}/${name}.json`], sabotage);
   expect(stdout, stderr).toMatch(/0 passed, 1 failed$/);
+});
+
+test('a takeover that was held up lands only with no-nudge-of-a-join', async () => {
+  const args = ['--script', `${SCRIPTS}/late-takeover-of-a-renamed-release.json`, '--tally'];
+  const [sound, broken] = await Promise.all([simulate(args), simulate(args, 'no-nudge-of-a-join')]);
+  expect([sound, broken].map(({ stdout }) => stdout.includes('  late takeover'))).toEqual([false, true]);
 });

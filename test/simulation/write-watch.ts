@@ -79,19 +79,19 @@ export class WriteWatch {
       watch.world.count('late create');
       this.#lateCreates.add(after.metadata.uid);
     }
-    if (!isLate && before && after) this.#noteTakeover(cluster, write);
+    if (before && after) this.#noteTakeover(cluster, write, isLate);
     if (verb === 'apply' && after) this.#checkApply(cluster, write, isLate);
     if (verb !== 'delete' || !before) return;
     if (ownersOf(before).length === 0) watch.report('foreign object deleted', `${cluster}/${ref.name}`);
     else if (!isHook(before)) this.#checkDelete(cluster, before);
   }
 
-  /** A run that has yet to hear of a newer revision takes an object from a release which that revision brings back. */
-  #noteTakeover(cluster: string, { manager, before, after }: Write): void {
+  /** A run takes an object from a release that a newer revision has brought back. */
+  #noteTakeover(cluster: string, { manager, before, after }: Write, isLate: boolean): void {
     const { ledger, world } = this.#watch;
     const losers = difference(ownersOf(before), ownersOf(after)).filter((each) => manager !== `kubedrop/${each}`);
     if (losers.some((release) => ledger.directives.get(`${cluster}/${release}`)?.at(-1)?.kind === 'deploy'))
-      world.count('undone rename');
+      world.count(isLate ? 'late takeover' : 'undone rename');
   }
 
   #isSuspended(target: string): boolean {
