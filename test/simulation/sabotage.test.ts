@@ -49,7 +49,6 @@ test.each([
   ['dependency-with-damaged-state', 'no-look-past-damage'],
   ['resume-held-up-past-a-rollback', 'held-up-request-counts'],
   ['retry-lost-after-planning-in-place', 'planning-in-place-never-dies'],
-  ['late-create-that-a-sibling-wants', 'tombstone-stays'],
   ['slow-successor', 'hand-over-waits-for-the-schedule'],
   ['late-create-behind-a-failed-list', 'unread-tombstone-is-gone'],
   ['late-takeover-from-a-release-that-ignores-drift', 'takeover-counts-as-drift'],

@@ -62,7 +62,6 @@ const SABOTAGES: Record<string, Patch[]> = {
     ['shared/engine/workers/plan-in-place.ts', 'mayHaveDied: job.again', 'mayHaveDied: false'],
   ],
   'no-nudge-of-a-join': [['shared/core/plan/prune-candidates.ts', 'inFlight && live &&', 'false &&']],
-  'tombstone-stays': [['shared/core/plan/next-inventory.ts', 'of lingering)', 'of [])']],
   'hand-over-waits-for-the-schedule': [['shared/core/reconcile/commands.ts', '|| isLeftWaiting', '']],
   'unread-tombstone-is-gone': [['shared/core/plan/prune-candidates.ts', '|| inputs.hasLateWrite', '']],
   'takeover-counts-as-drift': [['shared/core/plan/assess-objects.ts', '= isTakenOver(observed, options)', '= false']],

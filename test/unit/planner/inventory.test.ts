@@ -75,6 +75,11 @@ test.for<[string, Scenario, object | undefined]>([
     { existing: was(api, { goneAt: NOW - TOMBSTONE_MS }, 'absent') },
     { level: 3000, goneAt: NOW - TOMBSTONE_MS },
   ],
+  [
+    'an object that was created after its pruning',
+    { existing: [applied(it, { entry: { goneAt: NOW, receipt: undefined } })] },
+    { level: 2000 },
+  ],
   ['an old tombstone', { existing: was(api, { goneAt: NOW - TOMBSTONE_MS - 1 }, 'absent') }, undefined],
   [
     'a tombstone that is desired again',
