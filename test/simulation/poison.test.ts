@@ -77,7 +77,7 @@ describe.each([
     expect(deadLetters(world).filter(({ body }) => !body.includes('bad'))).toEqual([]);
   });
 
-  test('is tried again by the next reconcile, and then only every six hours', async () => {
+  test('is tried again by the next reconcile, and in the end only every six hours', async () => {
     const { world, poison } = await dropAll();
     const diesAtPass = async () => {
       const before = poison.deaths;
@@ -85,17 +85,25 @@ describe.each([
       return poison.deaths > before;
     };
 
-    expect([await diesAtPass(), await diesAtPass(), await diesAtPass()]).toEqual([true, false, false]);
-    await world.wait(6 * HOUR);
+    for (const _try of range(8)) {
+      expect(await diesAtPass()).toBe(true);
+      await world.wait(6 * HOUR);
+    }
+    const triedAt = world.scheduler.now();
     expect([await diesAtPass(), await diesAtPass()]).toEqual([true, false]);
+    await world.wait(triedAt + 5.9 * HOUR - world.scheduler.now());
+    expect(await diesAtPass()).toBe(false);
+    await world.wait(0.2 * HOUR);
+    expect(await diesAtPass()).toBe(true);
     expect([world.status('bad')?.phase, ...phases(world)]).toEqual(['Failed', ...OTHERS.map(() => 'Ready')]);
   });
 
-  test('is tried by the next reconcile although a new cluster has had it tried before', async () => {
+  test('is tried again soon after a first retry that came too early', async () => {
     const { world, poison } = await dropAll();
     world.addCluster('prod');
     await world.settle();
     poison.isActive = false;
+    await world.wait(5 * 60_000);
     await world.reconcile();
 
     expect(world.status('bad')?.phase).toBe('Ready');

@@ -53,7 +53,7 @@ test.each([
   ['late-create-behind-a-failed-list', 'unread-tombstone-is-gone'],
   ['late-takeover-from-a-release-that-ignores-drift', 'takeover-counts-as-drift'],
   ['damaged-state-of-a-removed-predecessor', 'damaged-predecessor-blocks'],
-  ['retry-within-the-outage', 'any-retry-counts'],
+  ['retry-within-the-outage', 'one-prompt-retry'],
   ['late-create-for-a-sibling-that-has-gone', 'held-sweep-tells-nobody'],
   ['render-lost-after-a-full-sync', 'full-sync-lasts'],
   ['rollback-of-a-suspended-target', 'suspended-rollback-unwatched'],

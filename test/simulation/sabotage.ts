@@ -68,7 +68,7 @@ const SABOTAGES: Record<string, Patch[]> = {
   'damaged-predecessor-blocks': [
     ['shared/engine/plan/read-predecessor.ts', 'slots[targetName(id)]?.assignment', 'true'],
   ],
-  'any-retry-counts': [['shared/core/reconcile/target-machine.ts', 'scheduled && ', '']],
+  'one-prompt-retry': [['shared/core/failures/dead-letter.ts', 'first: 4 * 60_000', 'first: 6 * 3_600_000']],
   'held-sweep-tells-nobody': [['shared/engine/reconcile/record-obstacle.ts', "&& obstacle.phase !== 'Blocked'", '']],
   'full-sync-lasts': [['shared/core/reconcile/plan-events.ts', 'goal.full = false', 'goal.full']],
   'unconditional-state-write': [['shared/engine/state/document.ts', 'expect: before.etag,', '']],

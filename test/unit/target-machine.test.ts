@@ -157,13 +157,7 @@ test.each<[string, Move[], string]>([
   ],
   [
     'a retried dead letter leaves no obstacle over a run that goes on',
-    [
-      ...APPLYING,
-      meets('Failed'),
-      happens({ type: 'dead-letter-retried', now: 0, scheduled: true }),
-      applies,
-      probes(health()),
-    ],
+    [...APPLYING, meets('Failed'), happens({ type: 'dead-letter-retried', now: 0 }), applies, probes(health())],
     'finished applied Ready',
   ],
   ['a lost render is planned again', [...READY, happens({ type: 'render-lost' })], 'unplanned applied Pending'],
@@ -294,13 +288,4 @@ test.each<[string, Move[], Move, string[]]>([
 test('an object is listed, and marked as in flight, by the write that opens its stage', () => {
   const { inventory, progress } = after(APPLYING);
   expect([inventory[ID]?.inFlight, progress.run && openStage(progress.run)?.kind]).toEqual([true, 'apply']);
-});
-
-test.each([
-  ["the schedule's retry of a dead letter counts", READY, true, 7],
-  ['any other does not', READY, false, undefined],
-  ['nor does one that meets a run whose own messages may yet die', APPLYING, true, undefined],
-])('%s', (_, moves, scheduled, retriedAt) => {
-  const retries = happens({ type: 'dead-letter-retried', now: 7, scheduled });
-  expect(after([...moves, meets('Failed'), retries]).retriedAt).toBe(retriedAt);
 });

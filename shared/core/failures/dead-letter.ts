@@ -16,13 +16,27 @@ export function hasDeadLetter(outcome: { problems: Problem[] } | null): boolean 
 
 export const RETRY: Retry = { isolate: true, afterDeadLetter: true };
 
-/** Longer than a message that kills `render` takes to become a dead letter, so that two retries never overlap. */
-const RETRY_INTERVAL_MS = 6 * 3_600_000;
+/** How often the work of a dead letter has been tried again, and when it last was. */
+interface Retries {
+  retriedAt?: number | undefined;
+  retries?: number | undefined;
+}
 
-/**
- * The first retry is due at once, since the cause may have been an outage. Work that fails again is likely to go on failing.
- * Only the schedule's retries count, since any other may have come while that outage lasted.
- */
-export function isRetryDue(retriedAt: number | undefined, now: number): boolean {
-  return retriedAt === undefined || now - retriedAt >= RETRY_INTERVAL_MS;
+/** The first is shorter than the time between two scheduled reconciles. */
+const RETRY_INTERVAL_MS = { first: 4 * 60_000, longest: 6 * 3_600_000 };
+
+/** The first retry is due at once, and the interval then doubles: the cause may be an outage, or work that will always fail. */
+export function isRetryDue({ retriedAt, retries = 1 }: Retries, now: number): boolean {
+  const interval = Math.min(RETRY_INTERVAL_MS.first * 2 ** (retries - 1), RETRY_INTERVAL_MS.longest);
+  return retriedAt === undefined || now - retriedAt >= interval;
+}
+
+export function noteRetry(work: Retries, now: number): void {
+  work.retries = (work.retries ?? 0) + 1;
+  work.retriedAt = now;
+}
+
+export function forgetRetries(work: Retries): void {
+  delete work.retries;
+  delete work.retriedAt;
 }

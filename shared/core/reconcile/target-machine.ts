@@ -2,7 +2,7 @@ import type { Problem } from '../../model/problems/problem.ts';
 import type { Order } from '../../model/state/order.ts';
 import type { StepResult } from '../../model/state/run.ts';
 import type { Obstacle, Target } from '../../model/state/target.ts';
-import { hasDeadLetter } from '../failures/dead-letter.ts';
+import { forgetRetries, hasDeadLetter, noteRetry } from '../failures/dead-letter.ts';
 import { abandonRun, foldHealth, foldResults } from '../run/fold.ts';
 import type { Health } from '../run/health.ts';
 import { isWriting } from '../run/progress.ts';
@@ -38,7 +38,7 @@ export type TargetEvent =
   | { type: 'late-write-suspected' }
   /** The cluster has been read since this many late writes were reported. */
   | { type: 'cluster-checked'; lateWrites: number }
-  | { type: 'dead-letter-retried'; now: number; scheduled: boolean }
+  | { type: 'dead-letter-retried'; now: number }
   /** A dead letter was not the retry, so it says nothing of whether that would fail. */
   | { type: 'retry-renewed' };
 
@@ -84,13 +84,12 @@ function obstruct(target: Target, { obstacle }: EventOf<'obstructed'>): void {
 function recordCheck(target: Target, { lateWrites }: EventOf<'cluster-checked'>): void {
   const { run, obstacle, verdict } = target.progress;
   target.late.checked = Math.max(target.late.checked, lateWrites);
-  if (!run && !hasDeadLetter(obstacle) && !hasDeadLetter(verdict)) delete target.retriedAt;
+  if (!run && !hasDeadLetter(obstacle) && !hasDeadLetter(verdict)) forgetRetries(target);
 }
 
 /** The retry of a run that is still writing only sends its messages again, so no plan will clear the obstacle. */
-function recordRetry(target: Target, { now, scheduled }: EventOf<'dead-letter-retried'>): void {
-  // A run that is under way may yet get a dead letter of the same outage, which would not be the retry's.
-  if (scheduled && target.progress.kind !== 'running') target.retriedAt = now;
+function recordRetry(target: Target, { now }: EventOf<'dead-letter-retried'>): void {
+  noteRetry(target, now);
   if (isWriting(target.progress.run)) clearCheckObstacle(target);
 }
 
@@ -99,7 +98,7 @@ type EventOf<Type> = TargetEvent & { type: Type };
 const TRANSITIONS: { [Type in TargetEvent['type']]: (target: Target, event: EventOf<Type>) => void } = {
   ordered(target, { order }) {
     acceptOrder(target, order);
-    delete target.retriedAt;
+    forgetRetries(target);
   },
   'deployment-planned': startDeployment,
   'repair-planned': startRepair,
@@ -119,7 +118,7 @@ const TRANSITIONS: { [Type in TargetEvent['type']]: (target: Target, event: Even
   'late-write-suspected': ({ late }) => late.reported++,
   'cluster-checked': recordCheck,
   'dead-letter-retried': recordRetry,
-  'retry-renewed': (target) => delete target.retriedAt,
+  'retry-renewed': forgetRetries,
 };
 
 /** A target's state machine. It edits a private draft, and does no I/O: `commandsFor` says what follows from a change. */

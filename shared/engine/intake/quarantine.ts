@@ -1,4 +1,4 @@
-import { hasDeadLetter, isRetryDue, RETRY } from '../../core/failures/dead-letter.ts';
+import { hasDeadLetter, isRetryDue, noteRetry, RETRY } from '../../core/failures/dead-letter.ts';
 import { chooseDrop } from '../../core/intake/choose-upload.ts';
 import type { BundleState } from '../../model/state/bundle-state.ts';
 import type { ObjectHead, ObjectInfo } from '../../ports/store.ts';
@@ -20,16 +20,11 @@ export function isQuarantined(state: BundleState, objects: ObjectInfo[], flags: 
 }
 
 /** Leaves the reading to a message of its own, so that it can't take the rest of a scheduled pass down with it. */
-export async function retryIfDue(
-  runtime: Runtime,
-  { bundle, refusal }: BundleState,
-  scheduled: boolean,
-): Promise<void> {
+export async function retryIfDue(runtime: Runtime, { bundle, refusal }: BundleState): Promise<void> {
   const now = runtime.clock.now();
-  if (!isRetryDue(refusal?.retriedAt, now)) return;
+  if (!isRetryDue(refusal ?? {}, now)) return;
   await send(runtime.queues, [{ ...RETRY, type: 'visit', bundle, scheduled: false }]);
-  if (!scheduled) return;
   await changeBundle(runtime, bundle, (draft) => {
-    if (draft.refusal && awaitsRetry(draft)) draft.refusal.retriedAt = now;
+    if (draft.refusal && awaitsRetry(draft)) noteRetry(draft.refusal, now);
   });
 }

@@ -53,11 +53,10 @@ async function repairMeanwhile(attempt: Attempt): Promise<void> {
 /** Leaves a dead letter's work to a message of its own, so that it can't take other targets' checks down with it. */
 async function retryIfDue(attempt: Attempt): Promise<void> {
   const { clock, queues } = attempt.runtime;
-  const { cluster, release, retriedAt } = attempt.snapshot.value;
-  const isDue = isRetryDue(retriedAt, clock.now());
+  const { cluster, release } = attempt.snapshot.value;
+  const isDue = isRetryDue(attempt.snapshot.value, clock.now());
   if (isDue) await send(queues, [{ ...RETRY, type: 'check', cluster, release, cause: 'schedule' }]);
-  const scheduled = attempt.trigger.causes.includes('schedule');
-  await commit(attempt, isDue ? [{ type: 'dead-letter-retried', now: clock.now(), scheduled }] : []);
+  await commit(attempt, isDue ? [{ type: 'dead-letter-retried', now: clock.now() }] : []);
 }
 
 /** Observes, decides and commits once. Returns whether the target is done with. */

@@ -53,7 +53,7 @@ export async function reconcileBundle(
     listing,
     planner,
   });
-  if (isRoutine && awaitsRetry(state)) await retryIfDue(runtime, state, scheduled);
+  if (isRoutine && awaitsRetry(state)) await retryIfDue(runtime, state);
   if (visits.length > 0) await check(checksFor(state, scheduled));
   if (!scheduled) return;
   // What a damaged target refers to is not known, so nothing is collected. Its own check reports it.

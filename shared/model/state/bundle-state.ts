@@ -210,8 +210,9 @@ const refusalSchema = z.object({
   problems: z.array(problemSchema),
   /** The cause lies outside the drop, so it is worth judging again. */
   mayPass: z.boolean(),
-  /** When a reading that became a dead letter was last tried again. */
+  /** When a reading that became a dead letter was last tried again, and how often it has been. */
   retriedAt: z.optional(z.number()),
+  retries: z.optional(z.number()),
 });
 export type Refusal = z.infer<typeof refusalSchema>;
 

@@ -139,8 +139,9 @@ export const targetRecordSchema = z.object({
   late: z.object({ reported: z.number(), checked: z.number() }),
   /** Releases on this cluster to wake when this one becomes ready or goes. */
   waiters: z.array(z.string()),
-  /** When work that became a dead letter was last tried again. */
+  /** When work that became a dead letter was last tried again, and how often it has been. */
   retriedAt: z.optional(z.number()),
+  retries: z.optional(z.number()),
   /** This document was lost, and has been rebuilt since the last new revision. */
   rebuilt: z.optional(
     z.object({
