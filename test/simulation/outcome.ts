@@ -93,7 +93,10 @@ export function offTheirHold(watch: Watch, name: string): string[] {
     if (!bundle || !isBack) return [];
     // `onFailure` takes back the release that failed, and brings back none that the newer revision has removed.
     const isAutomatic = targets.every(({ hold }) => /^revision \d+ failed/.test(hold?.reason ?? ''));
-    const releases = bundle.releases.filter(({ name }) => !isAutomatic || targets.some((t) => t.release === name));
+    // A release that is resumed by itself goes again if the newer revision has removed it.
+    const { resumed } = watch.users.wishes[name];
+    const mayBeGone = (release: string) => isAutomatic || resumed.has(release);
+    const releases = bundle.releases.filter(({ name }) => !mayBeGone(name) || targets.some((t) => t.release === name));
     // What has moved from such a release to one that went back is wanted by both revisions, and stays.
     const gone = bundle.releases.filter((release) => !releases.includes(release));
     const staying = objectsOf({ releases: gone }).map(({ metadata }) => `${cluster}/${metadata.name} is left over`);

@@ -24,6 +24,8 @@ export class Wishes {
   hasDeleted = false;
   hasSuspended = false;
   resumedAt = Number.NEGATIVE_INFINITY;
+  /** The releases that have been resumed by name. */
+  readonly resumed = new Set<string>();
   /** The answer to a rollback that nothing has come after. */
   lastRollback: (() => Result | undefined) | undefined;
   /** These two hold revisions. */
@@ -112,6 +114,7 @@ export class Users {
       default:
         wishes.hasSuspended = true;
         if (action.do === 'resume') wishes.resumedAt = world.scheduler.now();
+        if (action.do === 'resume' && action.release) wishes.resumed.add(action.release);
         return world.ask(action.do, bundle, pick(action, ['cluster', 'release']));
     }
   }
