@@ -50,10 +50,10 @@ function isTakenOver({ entry, live }: ObservedObject, options: AssessmentOptions
 
 function settle(observed: ObservedObject, options: AssessmentOptions, lookUp: LookUp): AssessedObject {
   const finding = assess(observed, options);
-  const isTaken = isTakenOver(observed, options);
-  const repair = options.drift === 'repair' || isTaken ? 'write' : 'unchanged';
   if (finding === 'outdated') return { ...observed, verdict: 'write' };
   if (finding !== 'deleted' && finding !== 'suspect') return { ...observed, verdict: finding };
+  const isTaken = isTakenOver(observed, options);
+  const repair = options.drift === 'repair' || isTaken ? 'write' : 'unchanged';
   const ignoresDrift = !options.deploying && optionsOf(observed.desired.manifest.metadata).ignoresDrift;
   if (!isTaken && (options.drift === 'ignore' || ignoresDrift)) return { ...observed, verdict: 'unchanged' };
   if (finding === 'deleted') return { ...observed, verdict: repair, drift: DELETED };

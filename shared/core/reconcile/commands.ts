@@ -3,7 +3,7 @@ import type { Order } from '../../model/state/order.ts';
 import { fenceOf, type Run, type Step } from '../../model/state/run.ts';
 import { currentOrder, type Target } from '../../model/state/target.ts';
 import { isWriting, openStage } from '../run/progress.ts';
-import { awaitsFinalRender, awaitsTakeover } from './next-action.ts';
+import { awaitsFinalRender, awaitsTakeover, hasLateWrite } from './next-action.ts';
 import { reportOf, statusOf } from './report.ts';
 
 /** What of a target's state other parties act on. Commands follow from how it changes. */
@@ -65,13 +65,13 @@ function stageCommands({ cluster, release, progress: { run } }: Target): Command
  * twice: without `before`, this gives every command that the state is still waiting on.
  */
 export function commandsFor(target: Target, before: Checkpoint | undefined, after: Checkpoint): Command[] {
-  const { cluster, release, progress, late, waiters } = target;
+  const { cluster, release, progress, waiters } = target;
   const moved = before?.fence !== after.fence;
   const isIdle = !isWriting(progress.run);
   const check = { type: 'check', cluster, release } as const;
   const commands = moved ? stageCommands(target) : [];
-  const hasLateWrite = late.reported > late.checked && (moved || before.late !== after.late);
-  if (isIdle && hasLateWrite) commands.push({ ...check, cause: 'late' });
+  const isLate = hasLateWrite(target) && (moved || before.late !== after.late);
+  if (isIdle && isLate) commands.push({ ...check, cause: 'late' });
   const isLeftWaiting = before?.handsOver !== false && awaitsTakeover(progress) && !progress.obstacle;
   if (moved && (awaitsFinalRender(target) || isLeftWaiting)) commands.push({ ...check, cause: 'wake' });
   const woken = before?.milestone === after.milestone ? [] : waiters;

@@ -57,11 +57,17 @@ export function awaitsTakeover(progress: Target['progress']): boolean {
   return progress.kind === 'finished' && progress.verdict.problems.some(({ reason }) => reason === 'PruneHeld');
 }
 
+/** A write may have landed since the cluster was last read. */
+export function hasLateWrite({ late }: Target): boolean {
+  return late.reported > late.checked;
+}
+
 /** A target that is at its order is looked at again only for drift, or when an obstacle interrupted that. */
-function isCheckDue({ progress, late }: Target, { causes }: Trigger): boolean {
-  const hasLateWrite = causes.includes('late') && late.reported > late.checked;
+function isCheckDue(target: Target, { causes }: Trigger): boolean {
+  const { progress } = target;
+  const isLate = causes.includes('late') && hasLateWrite(target);
   const isRetry = (progress.obstacle !== null || awaitsTakeover(progress)) && causes.length > 0;
-  return !isWriting(progress.run) && (causes.includes('schedule') || hasLateWrite || isRetry);
+  return !isWriting(progress.run) && (causes.includes('schedule') || isLate || isRetry);
 }
 
 function removalAction(target: Target, order: Order<RemoveGoal>, trigger: Trigger): Action {

@@ -5,6 +5,7 @@ import { exclusiveValuesOf } from '../../core/plan/exclusive-values.ts';
 import { makePlan } from '../../core/plan/make-plan.ts';
 import type { Plan, PlanInputs } from '../../core/plan/plan.ts';
 import type { Answer, Query, Read, ReadType } from '../../core/plan/snapshot.ts';
+import { hasLateWrite } from '../../core/reconcile/next-action.ts';
 import type { Manifest } from '../../model/objects/manifest.ts';
 import type { Inventory } from '../../model/state/inventory.ts';
 import type { Siblings } from '../../model/state/order.ts';
@@ -78,8 +79,14 @@ export async function readAndPlan(
 ): Promise<Plan> {
   const { installation, clock } = context.runtime;
   const options = { ...given.options, installation };
-  const { inventory, late } = context.target;
-  const inputs = { ...given, options, inventory, hasLateWrite: late.reported > late.checked, now: clock.now() };
+  const { target } = context;
+  const inputs = {
+    ...given,
+    options,
+    inventory: target.inventory,
+    hasLateWrite: hasLateWrite(target),
+    now: clock.now(),
+  };
   const readers = readersFor(context, siblings, inputs);
   const snapshot: { [T in ReadType]?: Map<string, Answer<T>> } = {};
   async function perform<T extends ReadType>({ type, key, query }: Read<T>): Promise<void> {
