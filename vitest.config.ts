@@ -6,8 +6,9 @@ type Settings = NonNullable<TestProjectInlineConfiguration['test']>;
 
 /** With these, `.ci/run` would not end in time on two cores. `npm run test:all` has them too. */
 const SLOW = [
-  'test/e2e/{corpus,demo,deployed-artefact,doctor,fleet-isolation,limits,migration,package,sandbox,throttling}.test.ts',
-  'test/integration/{bench,bootstrap,control-plane,reading-limits}.test.ts',
+  'test/e2e/{corpus,crashes,demo,deployed-artefact,doctor,fleet-isolation,limits}.test.ts',
+  'test/e2e/{migration,package,recovery,sandbox,throttling}.test.ts',
+  'test/integration/{bench,bootstrap,cluster-model,control-plane,drift-property,reading-limits}.test.ts',
   'test/simulation/sabotage.test.ts',
 ];
 
@@ -47,7 +48,7 @@ export default defineConfig({
       project('unit', 30),
       project('integration', 120, BUILT),
       project('e2e', 240, SCANNED),
-      project('simulation', 300),
+      project('simulation', 600),
     ],
   },
 });

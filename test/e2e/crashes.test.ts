@@ -13,7 +13,7 @@ import { sandboxForFile } from '../support/sandbox.ts';
 
 const LIVE_QUEUES = /(?<!DeadLetter)Queue$/;
 const seed = Number(process.env.KUBEDROP_SEED ?? 1);
-const KILLS = Number(process.env.KUBEDROP_TEST_KILLS ?? (process.env.KUBEDROP_TEST_ALL ? 12 : 3));
+const KILLS = Number(process.env.KUBEDROP_TEST_KILLS ?? 12);
 const FUNCTIONS = ['render', 'applier', 'conductor'];
 let draws = 0;
 const below = (limit: number) => hash('sha256', `${seed}/${draws++}`, 'buffer').readUInt32BE() % limit;
